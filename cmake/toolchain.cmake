@@ -1,0 +1,30 @@
+# Compiler settings that every target shares.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE} base_dir=${PROJECT_SOURCE_DIR}
+      sloppiness=pch_defines,time_macros)
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  set(CMAKE_LINKER_TYPE MOLD)
+endif()
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Java's integers wrap, and so do Flink's answers: -fwrapv makes that defined here too.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fwrapv
+                    -ffp-contract=off)
+add_compile_definitions(MOULIN_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+link_libraries(fmt::fmt nlohmann_json::nlohmann_json)
+
+set(MOULIN_PRECOMPILED_HEADERS
+    <algorithm> <chrono> <deque> <functional> <map> <memory> <mutex> <optional> <set> <span>
+    <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)

@@ -1,0 +1,20 @@
+#include "base/memory_budget.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+namespace moulin {
+
+int64_t MemoryBudget::DefaultLimitBytes() {
+  int64_t available = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    int64_t limit = 0;
+    if (std::ifstream(path) >> limit) available = std::min(available, limit);
+  }
+  return available / 10 * 6;
+}
+
+}  // namespace moulin

@@ -1,0 +1,56 @@
+#include "base/storage.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace moulin {
+
+std::string Storage::ReadAll(std::string_view path) {
+  const std::unique_ptr<InputFile> file = Open(path);
+  std::string bytes(file->size(), '\0');
+  bytes.resize(file->ReadAt(0, bytes.data(), bytes.size()));
+  return bytes;
+}
+
+void Storage::WriteAll(std::string_view path, std::string_view bytes) {
+  const std::unique_ptr<OutputFile> file = Create(path);
+  file->Append(bytes);
+  file->Close();
+}
+
+void Storage::WriteAtomically(std::string_view path, std::string_view bytes) {
+  const std::string temporary = fmt::format("{}.tmp", path);
+  WriteAll(temporary, bytes);
+  Rename(temporary, path);
+}
+
+std::string JoinPath(std::string_view folder, std::string_view name) {
+  return fmt::format("{}{}{}", folder, folder.empty() || folder.ends_with('/') ? "" : "/", name);
+}
+
+std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string LocalPath(std::string_view path) {
+  if (path.find('\0') != std::string_view::npos) throw UserError("A path holds a zero byte.");
+  for (const std::string_view scheme : {"file://localhost/", "file:///"}) {
+    if (path.starts_with(scheme)) return std::string(path.substr(scheme.size() - 1));
+  }
+  for (const std::string_view scheme : {"file://", "file:"}) {
+    if (path.starts_with(scheme)) return std::string(path.substr(scheme.size()));
+  }
+  if (const size_t end = path.find("://"); end != std::string_view::npos && end < path.find('/')) {
+    throw UserError("The scheme '{}' of '{}' is not supported. Use a local path.",
+                    path.substr(0, end), path);
+  }
+  return std::string(path);
+}
+
+std::string AbsolutePath(std::string_view path) {
+  const std::filesystem::path joined = std::filesystem::current_path() / LocalPath(path);
+  std::string absolute = joined.lexically_normal().string();
+  if (absolute.size() > 1 && absolute.ends_with('/')) absolute.pop_back();
+  return absolute;
+}
+
+}  // namespace moulin
