@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "data/batch.h"
+#include "runtime/subtask_context.h"
+
+namespace moulin {
+
+// A part of a source that one reader reads in order, with how far it has been read.
+struct Split {
+  std::string id;     // unique in the source, and unchanged as reading goes on
+  std::string state;  // the connector's own bytes; stored, so they start with a version
+};
+
+// Finds splits and hands them out. It lives on the coordinator.
+class SplitEnumerator {
+ public:
+  virtual ~SplitEnumerator() = default;
+
+  // A split for a reader that has asked. With nothing, the request is repeated from time to time.
+  virtual std::optional<Split> Next(int reader) = 0;
+  // Takes back a split that a reader held at the restored checkpoint. It must go out again before
+  // any that follows it.
+  virtual void AddBack(Split split) = 0;
+  // Whether Next will never give another split.
+  virtual bool Exhausted() const = 0;
+  // No reader's watermark may pass this: kMinTime while splits of unknown times wait to be handed
+  // out, and kMaxTime when none waits.
+  virtual int64_t WatermarkHold() const = 0;
+  // Covers all that has not been handed out. Readers store the rest.
+  virtual std::string Snapshot() const = 0;
+};
+
+struct ReadResult {
+  // Where `batch` came from; empty if there is nothing to read now.
+  std::string split_id;
+  // May have no rows.
+  Batch batch;
+  bool split_finished = false;
+  // With nothing to read now: when to try again. A new split always prompts a try.
+  int64_t retry_at_millis = kMaxTime;
+};
+
+// Reads the splits that one subtask holds.
+class SourceReader {
+ public:
+  virtual ~SourceReader() = default;
+
+  virtual bool WantsSplit() const = 0;
+  virtual void AddSplit(Split split) = 0;
+  // Does a bounded amount of work. A bad record is a data error that names its place.
+  virtual ReadResult Read() = 0;
+  // The unfinished splits, each placed just after the last row that Read returned.
+  virtual std::vector<Split> Snapshot() const = 0;
+};
+
+// Immutable and thread-safe. Making one reads no data.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual bool bounded() const = 0;
+  virtual Changelog changelog() const { return Changelog::kInsertOnly; }
+  // Whether one reader must read everything, because order across splits matters.
+  virtual bool single_reader() const { return false; }
+  // A rough size of the input, for planning.
+  virtual std::optional<int64_t> EstimateBytes(const Environment& /*environment*/) const {
+    return std::nullopt;
+  }
+
+  // `state` is a Snapshot, perhaps from another parallelism, or nothing on a first start.
+  virtual std::unique_ptr<SplitEnumerator> CreateEnumerator(
+      const SubtaskContext& context, const std::optional<std::string>& state) const = 0;
+  virtual std::unique_ptr<SourceReader> CreateReader(const SubtaskContext& context) const = 0;
+};
+
+}  // namespace moulin

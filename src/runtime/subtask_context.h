@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/environment.h"
+
+namespace moulin {
+
+// Where one parallel copy of an operator, reader or writer runs. On the coordinator, `subtask` is
+// 0.
+struct SubtaskContext {
+  const Environment& environment;
+  int subtask = 0;
+  int parallelism = 1;
+  // The most rows that a batch should hold.
+  int batch_rows = 4096;
+};
+
+}  // namespace moulin

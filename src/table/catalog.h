@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+#include "table/table_definition.h"
+
+namespace moulin {
+
+// Databases of tables and views. It belongs to one session, which checks before each change that
+// the names exist, or don't, as the statement needs.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  // Whether changes outlive the process, so that a resumed script must not make them again.
+  virtual bool durable() const = 0;
+  virtual std::string default_database() const = 0;
+
+  virtual std::vector<std::string> ListDatabases() = 0;
+  virtual void CreateDatabase(const std::string& database, const OptionMap& options) = 0;
+  // It is empty.
+  virtual void DropDatabase(const std::string& database) = 0;
+
+  // Views too.
+  virtual std::vector<std::string> ListTables(const std::string& database) = 0;
+  virtual std::optional<TableDefinition> GetTable(const std::string& database,
+                                                  const std::string& table) = 0;
+  // What the catalog can't hold is the user's mistake, here and in AlterTable.
+  virtual void CreateTable(const std::string& database, const std::string& table,
+                           const TableDefinition& definition) = 0;
+  // `definition` is what GetTable gave, edited.
+  virtual void AlterTable(const std::string& database, const std::string& table,
+                          const TableDefinition& definition) = 0;
+  virtual void RenameTable(const std::string& database, const std::string& table,
+                           const std::string& new_name) = 0;
+  virtual void DropTable(const std::string& database, const std::string& table) = 0;
+};
+
+}  // namespace moulin
