@@ -11,7 +11,7 @@ namespace {
 // Takes the option `key` out of `options`, and finds what it names.
 template <typename Entry>
 const Entry& Choose(const std::map<std::string, Entry>& entries, OptionMap& options,
-                    const std::string& key) {
+                    const char* key) {
   std::vector<std::string> known;
   for (const auto& [name, entry] : entries) known.push_back(name);
   const auto chosen = options.extract(key);
