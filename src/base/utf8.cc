@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include "base/bytes.h"
+
 #include <cstdint>
 
 namespace moulin {
@@ -46,6 +48,10 @@ char32_t TakeCodePoint(std::string_view& text) {
 size_t ValidUtf8Prefix(std::string_view text) {
   std::string_view rest = text;
   while (!rest.empty()) {
+    if (rest.size() >= 8 && (Load<uint64_t>(rest.data()) & 0x8080808080808080) == 0) {
+      rest.remove_prefix(8);
+      continue;
+    }
     const std::string_view before = rest;
     if (TakeCodePoint(rest) == kReplacementCharacter && !before.starts_with("\xEF\xBF\xBD")) {
       return text.size() - before.size();

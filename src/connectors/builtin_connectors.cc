@@ -1,11 +1,13 @@
 #include "connectors/builtin_connectors.h"
 
+#include "connectors/filesystem/file_table.h"
 #include "table/memory_catalog.h"
 
 namespace moulin {
 
 ConnectorRegistry BuiltinConnectors() {
   ConnectorRegistry registry;
+  registry.Add(FilesystemConnector());
   registry.Add(MemoryCatalogFactory());
   return registry;
 }

@@ -1,0 +1,81 @@
+#include "connectors/filesystem/file_scan.h"
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace moulin {
+namespace {
+
+class FolderWalk {
+ public:
+  FolderWalk(Storage& storage, const PartitionPath& partitions)
+      : storage_(storage), partitions_(partitions) {}
+
+  void Visit(const std::string& folder, size_t depth) {
+    for (FileInfo& entry : storage_.List(folder)) {
+      const std::string_view name = BaseName(entry.path);
+      if (depth < partitions_.columns().size()) {
+        if (entry.is_directory && partitions_.IsFolderOf(depth, name)) {
+          Visit(entry.path, depth + 1);
+        } else if (!IsHidden(name) && stray.empty()) {
+          stray = entry.path;
+        }
+      } else if (IsHidden(name)) {
+        continue;
+      } else if (entry.is_directory) {
+        Visit(entry.path, depth + 1);
+      } else {
+        files.push_back(std::move(entry));
+      }
+    }
+  }
+
+  std::vector<FileInfo> files;
+  // The first entry that lies where a partition's folder should.
+  std::string stray;
+
+ private:
+  Storage& storage_;
+  const PartitionPath& partitions_;
+};
+
+}  // namespace
+
+std::vector<FileInfo> FileScan::ListFiles(const Environment& environment, bool is_first) const {
+  const std::optional<FileInfo> root = environment.storage.Stat(table.root);
+  if (!root && !monitor_interval) throw UserError("There is no file or folder '{}'.", table.root);
+  FolderWalk walk(environment.storage, table.partitions);
+  if (!root || root->is_directory) {
+    walk.Visit(table.root, 0);
+  } else if (table.partitions.columns().empty()) {
+    walk.files.push_back(*root);
+  } else {
+    throw UserError("The table is partitioned, so '{}' must be a folder.", table.root);
+  }
+  if (is_first && !walk.stray.empty()) {
+    Notice(fmt::format("'{}' is not a partition's folder, so it and any like it are not read.",
+                       walk.stray));
+  }
+  std::erase_if(walk.files, [&](const FileInfo& file) {
+    return file.size == 0 || (path_pattern && !path_pattern->Matches(file.path));
+  });
+  return std::move(walk.files);
+}
+
+Value FileScan::FileValue(const std::string& column, const FileInfo& file) const {
+  if (const std::optional<int> index = FindField(table.partitions.columns(), column)) {
+    try {
+      return table.partitions.Parse(file.path.substr(JoinPath(table.root, "").size()))[*index];
+    } catch (const Error& error) {
+      throw error.Within(file.path);
+    }
+  }
+  const std::string& key = use.table.FindColumn(column)->metadata_key;
+  if (key == "file.path") return Value(file.path);
+  if (key == "file.name") return Value(std::string(BaseName(file.path)));
+  if (key == "file.size") return Value(file.size);
+  MOULIN_CHECK(key == "file.modification-time");
+  return Value(file.modified_millis);
+}
+
+}  // namespace moulin

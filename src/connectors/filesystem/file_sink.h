@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "table/connector.h"
+
+namespace moulin {
+
+OptionSpecs FileSinkOptions();
+std::shared_ptr<const Sink> MakeFileSink(const TableUse& use, const WriteRequest& request);
+
+}  // namespace moulin

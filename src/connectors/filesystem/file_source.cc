@@ -1,0 +1,162 @@
+#include "connectors/filesystem/file_source.h"
+
+#include <deque>
+
+#include "base/error.h"
+#include "connectors/filesystem/file_scan.h"
+#include "connectors/filesystem/file_split.h"
+
+namespace moulin {
+namespace {
+
+const Option<Duration> kMonitorInterval({
+    .key = "source.monitor-interval",
+    .description = "Look for new files this often, without end. A file is read once, so it must "
+                   "be whole when it appears.",
+    .minimum = 1,
+});
+const Option<std::string> kPathPattern({
+    .key = "source.path.regex-pattern",
+    .description = "Read only the files whose absolute path matches this regular expression.",
+});
+const Option<ByteSize> kMinSplitSize({
+    .key = "source.min-split-size",
+    .default_text = "8 mb",
+    .description =
+        "Files are split between parallel readers into parts of about this size or more.",
+    .minimum = 1,
+});
+const Option<std::string> kReportStatistics({
+    .key = "source.report-statistics",
+    .default_text = "ALL",
+    .description = "Whether the planner may list the files to learn the table's size.",
+    .choices = {"all", "none"},
+});
+
+class FileSourceReader final : public SourceReader {
+ public:
+  FileSourceReader(std::shared_ptr<const FileScan> scan, const SubtaskContext& context)
+      : scan_(std::move(scan)), context_(context) {}
+
+  bool WantsSplit() const override { return splits_.empty(); }
+  void AddSplit(Split split) override { splits_.push_back(std::move(split)); }
+
+  ReadResult Read() override {
+    if (splits_.empty()) return {};
+    if (!reader_) Open();
+    ReadResult result{.split_id = splits_.front().id};
+    if (const std::optional<Batch> decoded = reader_->Next(context_.batch_rows)) {
+      file_.slice.resume_at = reader_->position();
+      result.batch = AddFileColumns(*decoded);
+      return result;
+    }
+    reader_.reset();
+    splits_.pop_front();
+    result.batch = BatchBuilder(TypesOf(scan_->request.columns)).Finish();
+    result.split_finished = true;
+    return result;
+  }
+
+  std::vector<Split> Snapshot() const override {
+    std::vector<Split> splits(splits_.begin(), splits_.end());
+    if (reader_) splits.front() = file_.Encode();
+    return splits;
+  }
+
+ private:
+  void Open() {
+    file_ = FileSplit::Decode(splits_.front());
+    const FileInfo info{file_.slice.path, false, file_.file_bytes, file_.modified_millis};
+    file_values_.clear();
+    for (const Field& column : scan_->request.columns) {
+      const bool is_decoded = FindField(scan_->decoded, column.name).has_value();
+      file_values_.push_back(is_decoded ? std::nullopt
+                                        : std::optional(scan_->FileValue(column.name, info)));
+    }
+    reader_ = scan_->input->Open(context_.environment.storage, file_.slice);
+  }
+
+  Batch AddFileColumns(const Batch& decoded) const {
+    Batch batch{.rows = decoded.rows, .kinds = decoded.kinds};
+    auto next_decoded = decoded.columns.begin();
+    for (size_t i = 0; i < file_values_.size(); ++i) {
+      const Type& type = scan_->request.columns[i].type;
+      batch.columns.push_back(file_values_[i] ? Repeat(type, *file_values_[i], batch.rows)
+                                              : *next_decoded++);
+    }
+    return batch;
+  }
+
+  std::shared_ptr<const FileScan> scan_;
+  SubtaskContext context_;
+  std::deque<Split> splits_;
+  // These are of the first split, once it is open.
+  FileSplit file_;
+  std::unique_ptr<FileReader> reader_;
+  std::vector<std::optional<Value>> file_values_;
+};
+
+class FileSource final : public Source {
+ public:
+  explicit FileSource(FileScan scan) : scan_(std::make_shared<FileScan>(std::move(scan))) {}
+
+  bool bounded() const override { return !scan_->monitor_interval; }
+  Changelog changelog() const override { return scan_->table.format->changelog; }
+  bool single_reader() const override { return changelog() != Changelog::kInsertOnly; }
+
+  std::optional<int64_t> EstimateBytes(const Environment& environment) const override {
+    // An earlier statement may be yet to write the table.
+    if (kReportStatistics.Get(scan_->use.table.options) == "none" || !bounded() ||
+        !environment.storage.Stat(scan_->table.root)) {
+      return std::nullopt;
+    }
+    int64_t bytes = 0;
+    for (const FileInfo& file : scan_->ListFiles(environment, /*is_first=*/false))
+      bytes += file.size;
+    return bytes;
+  }
+
+  std::unique_ptr<SplitEnumerator> CreateEnumerator(
+      const SubtaskContext& context, const std::optional<std::string>& state) const override {
+    return MakeFileEnumerator(scan_, context, state);
+  }
+
+  std::unique_ptr<SourceReader> CreateReader(const SubtaskContext& context) const override {
+    return std::make_unique<FileSourceReader>(scan_, context);
+  }
+
+ private:
+  std::shared_ptr<const FileScan> scan_;
+};
+
+}  // namespace
+
+OptionSpecs FileSourceOptions() {
+  return {&kMonitorInterval, &kPathPattern, &kMinSplitSize, &kReportStatistics};
+}
+
+Schema FileMetadata() {
+  return {{"file.path", Type::String().NotNull()},
+          {"file.name", Type::String().NotNull()},
+          {"file.size", Type::BigInt().NotNull()},
+          {"file.modification-time", Type::TimestampLtz(3).NotNull()}};
+}
+
+std::shared_ptr<const Source> MakeFileSource(const TableUse& use, const ScanRequest& request) {
+  const OptionMap& options = use.table.options;
+  FileScan scan{.use = use,
+                .table = FileTable(use.table),
+                .request = request,
+                .monitor_interval = kMonitorInterval.Find(options),
+                .min_split_bytes = kMinSplitSize.Get(options).bytes};
+  for (const Field& column : request.columns) {
+    if (FindField(scan.table.stored, column.name)) scan.decoded.push_back(column);
+  }
+  scan.input = scan.table.format->make_input({scan.table.stored, scan.decoded, options});
+  if (const std::optional<std::string> pattern = kPathPattern.Find(options)) {
+    scan.path_pattern.emplace(*pattern, kPathPattern.key);
+  }
+  return std::make_shared<FileSource>(std::move(scan));
+}
+
+}  // namespace moulin

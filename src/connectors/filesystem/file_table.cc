@@ -1,0 +1,66 @@
+#include "connectors/filesystem/file_table.h"
+
+#include "base/error.h"
+#include "connectors/filesystem/file_sink.h"
+#include "connectors/filesystem/file_source.h"
+
+namespace moulin {
+namespace {
+
+const Option<std::string> kPath({
+    .key = "path",
+    .description = "The table's file or folder, as a local path or a file: URI.",
+});
+const Option<std::string> kFormat({
+    .key = "format",
+    .description = "How the files are encoded, such as 'csv', 'json' or 'parquet'.",
+});
+const Option<std::string> kDefaultPartition({
+    .key = "partition.default-name",
+    .default_text = "__DEFAULT_PARTITION__",
+    .description = "Stands for a null or empty partition value in a folder's name.",
+});
+
+Schema PartitionColumns(const TableDefinition& table) {
+  Schema columns;
+  for (const PartitionField& field : table.partitioning) {
+    const TableColumn* column = table.FindColumn(field.column);
+    MOULIN_CHECK(column != nullptr);
+    columns.push_back({column->name, column->type});
+  }
+  return columns;
+}
+
+OptionSpecs SpecsFor(const OptionMap& options) {
+  OptionSpecs specs = {&kPath, &kFormat, &kDefaultPartition};
+  const OptionSpecs of_format =
+      options.empty() ? OptionSpecs{} : FindFormat(kFormat.Get(options)).options;
+  for (const OptionSpecs& group : {FileSourceOptions(), FileSinkOptions(), of_format}) {
+    specs.insert(specs.end(), group.begin(), group.end());
+  }
+  return specs;
+}
+
+}  // namespace
+
+FileTable::FileTable(const TableDefinition& table)
+    : root(AbsolutePath(kPath.Get(table.options))),
+      format(&FindFormat(kFormat.Get(table.options))),
+      partitions(PartitionColumns(table), kDefaultPartition.Get(table.options)) {
+  if (kPath.Get(table.options).empty()) throw UserError("Option '{}' is empty.", kPath.key);
+  for (const Field& column : table.PhysicalSchema()) {
+    if (!FindField(partitions.columns(), column.name)) stored.push_back(column);
+  }
+  if (stored.empty()) throw UserError("The table needs a column that is not a partition column.");
+}
+
+Connector FilesystemConnector() {
+  return {.name = "filesystem",
+          .description = "Files in a local folder, perhaps partitioned as Hive does.",
+          .options = SpecsFor,
+          .metadata = FileMetadata(),
+          .make_source = MakeFileSource,
+          .make_sink = MakeFileSink};
+}
+
+}  // namespace moulin

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/filesystem/partition_path.h"
+#include "formats/format.h"
+#include "table/connector.h"
+
+namespace moulin {
+
+// What the source and the sink both need to know of a table.
+struct FileTable {
+  explicit FileTable(const TableDefinition& table);
+
+  std::string root;  // absolute
+  const Format* format;
+  // The physical columns that the files hold: all but the partition columns.
+  Schema stored;
+  PartitionPath partitions;
+};
+
+// Whether readers pass over a file or folder of this name.
+inline bool IsHidden(std::string_view name) {
+  return name.starts_with('.') || name.starts_with('_');
+}
+
+Connector FilesystemConnector();
+
+}  // namespace moulin

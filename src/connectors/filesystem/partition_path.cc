@@ -1,0 +1,102 @@
+#include "connectors/filesystem/partition_path.h"
+
+#include <charconv>
+
+#include "base/error.h"
+#include "base/storage.h"
+#include "base/text.h"
+#include "formats/text/scalar_parser.h"
+#include "formats/text/scalar_printer.h"
+
+namespace moulin {
+namespace {
+
+// Hive's rule, which Flink follows.
+std::string Escape(std::string_view text) {
+  constexpr std::string_view kReserved = "\"#%'*/:=?\\\x7F{}[]^";
+  std::string escaped;
+  for (const char c : text) {
+    const auto byte = static_cast<uint8_t>(c);
+    const bool is_plain = byte >= ' ' && kReserved.find(c) == std::string_view::npos;
+    escaped += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return escaped;
+}
+
+std::string Unescape(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    uint8_t byte = 0;
+    const bool is_escape =
+        text[0] == '%' && text.size() >= 3 &&
+        std::from_chars(&text[1], text.data() + 3, byte, 16).ptr == text.data() + 3;
+    plain += is_escape ? static_cast<char>(byte) : text[0];
+    text.remove_prefix(is_escape ? 3 : 1);
+  }
+  return plain;
+}
+
+// As the toString of Java's time classes: the fraction in groups of three digits, and no zero
+// seconds unless there is a zone.
+std::string ToText(const Type& type, const Value& value) {
+  std::string text;
+  AppendScalar(text, type, Repeat(type, value, 1), 0, {.date_time_separator = 'T'});
+  if (!type.IsTimestamp() && !type.Is(TypeId::kTime)) return text;
+  const bool has_zone = text.ends_with('Z');
+  if (has_zone) text.pop_back();
+  if (const size_t point = text.find('.'); point != std::string::npos) {
+    while ((text.size() - point - 1) % 3 != 0) text += '0';
+  } else if (!has_zone && text.ends_with(":00")) {
+    text.resize(text.size() - 3);
+  }
+  return has_zone ? text + 'Z' : text;
+}
+
+}  // namespace
+
+PartitionPath::PartitionPath(Schema columns, std::string default_name)
+    : columns_(std::move(columns)), default_name_(std::move(default_name)) {
+  for (const auto& [name, type] : columns_) {
+    if (type.IsNested()) throw UserError("Can't partition by '{}', of type {}.", name, type);
+  }
+}
+
+std::string PartitionPath::ToPath(const Value::List& values) const {
+  std::string path;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const std::string text = values[i].is_null() ? "" : ToText(columns_[i].type, values[i]);
+    path = JoinPath(path,
+                    Escape(columns_[i].name) + "=" + Escape(text.empty() ? default_name_ : text));
+  }
+  return path;
+}
+
+bool PartitionPath::IsFolderOf(size_t depth, std::string_view folder) const {
+  const size_t equals = folder.find('=');
+  return equals != std::string_view::npos &&
+         Unescape(folder.substr(0, equals)) == columns_[depth].name;
+}
+
+Value::List PartitionPath::Parse(std::string_view path) const {
+  const std::vector<std::string_view> folders = Split(path, '/');
+  Value::List values;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    values.push_back(ParseValue(i, Unescape(folders[i].substr(folders[i].find('=') + 1))));
+  }
+  return values;
+}
+
+Value PartitionPath::ParseValue(size_t depth, std::string_view text) const {
+  const auto& [name, type] = columns_[depth];
+  if (text == default_name_) {
+    if (type.nullable()) return {};
+    // Only an empty string can have been written so.
+    if (type.layout() == Layout::kBytes) return Value("");
+  }
+  ScalarParser parser(name, type);
+  ColumnBuilder builder(type);
+  if (!parser.Parse(text, builder)) throw DataError("{}", parser.Complaint(text));
+  return ValueAt(builder.Finish(), 0);
+}
+
+}  // namespace moulin

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "data/type.h"
+#include "data/value.h"
+
+namespace moulin {
+
+// Partition values as folders, such as "day=2026-03-02/shop=7".
+class PartitionPath {
+ public:
+  PartitionPath(Schema columns, std::string default_name);
+
+  const Schema& columns() const { return columns_; }
+
+  // Whatever the values hold, each makes exactly one folder name.
+  std::string ToPath(const Value::List& values) const;
+  // Whether `folder` is named for the column at that depth.
+  bool IsFolderOf(size_t depth, std::string_view folder) const;
+  // `path` starts with a folder for each column.
+  Value::List Parse(std::string_view path) const;
+  // As a folder's name or a PARTITION clause spells it, with no escapes.
+  Value ParseValue(size_t depth, std::string_view text) const;
+
+ private:
+  Schema columns_;
+  std::string default_name_;
+};
+
+}  // namespace moulin

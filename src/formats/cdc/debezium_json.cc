@@ -1,0 +1,92 @@
+#include "base/error.h"
+#include "formats/cdc/cdc_formats.h"
+#include "formats/cdc/envelope_codec.h"
+#include "formats/json/json_format.h"
+#include "formats/text/bad_text.h"
+#include "formats/text/text_file.h"
+
+namespace moulin {
+namespace {
+
+const JsonOptions kOptions("debezium-json");
+const Option<bool> kSchemaInclude({
+    .key = "debezium-json.schema-include",
+    .default_text = "false",
+    .description = "Each event is the 'payload' of a Kafka Connect envelope. For reading only.",
+});
+
+class DebeziumDecoder final : public EnvelopeDecoder {
+ public:
+  DebeziumDecoder(const Schema& wanted, bool is_wrapped, bool ignores_errors)
+      : EnvelopeDecoder(Envelope(wanted, is_wrapped), wanted, ignores_errors),
+        is_wrapped_(is_wrapped) {}
+
+ private:
+  static Schema Envelope(const Schema& wanted, bool is_wrapped) {
+    const Schema event = {
+        {"before", Type::Row(wanted)}, {"after", Type::Row(wanted)}, {"op", Type::String()}};
+    return is_wrapped ? Schema{{"payload", Type::Row(event)}} : event;
+  }
+
+  std::optional<std::string> Unwrap(const std::vector<Column>& envelope, int event) override {
+    const std::vector<Column>& fields = is_wrapped_ ? envelope[0].children() : envelope;
+    const Column& before = fields[0];
+    const Column& after = fields[1];
+    const std::string_view operation = TextAt(fields[2], event);
+    if (operation.empty())
+      return fmt::format("The event has no 'op'. Check '{}'.", kSchemaInclude.key);
+    const bool is_update = operation == "u";
+    const bool removes = is_update || operation == "d";
+    const bool adds = is_update || operation == "c" || operation == "r";
+    if (!removes && !adds) return fmt::format("Unknown 'op' {}.", Excerpt(operation));
+    if (removes && before.IsNull(event)) {
+      return "An update or delete has no 'before'. On PostgreSQL, set the table's REPLICA "
+             "IDENTITY to FULL.";
+    }
+    if (adds && after.IsNull(event)) return "An insert or update has no 'after'.";
+    if (removes) AddChange(is_update ? RowKind::kUpdateBefore : RowKind::kDelete, before, event);
+    if (adds) AddChange(is_update ? RowKind::kUpdateAfter : RowKind::kInsert, after, event);
+    return std::nullopt;
+  }
+
+  bool is_wrapped_;
+};
+
+std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
+  return TextInput(
+      [request] {
+        return std::make_unique<DebeziumDecoder>(request.wanted,
+                                                 kSchemaInclude.Get(request.options),
+                                                 kOptions.ignore_parse_errors.Get(request.options));
+      },
+      {});
+}
+
+OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
+  if (kSchemaInclude.Get(options)) {
+    throw UserError("Option '{}' can't be true for writing.", kSchemaInclude.key);
+  }
+  const JsonWriteSettings settings = kOptions.WriteSettings(options);
+  const bool omits_nulls = settings.omit_null_fields;
+  return EnvelopeOutput(
+      schema, settings,
+      {.before_insert = omits_nulls ? R"({"after":)" : R"({"before":null,"after":)",
+       .after_insert = R"(,"op":"c"})",
+       .before_delete = R"({"before":)",
+       .after_delete = omits_nulls ? R"(,"op":"d"})" : R"(,"after":null,"op":"d"})"});
+}
+
+}  // namespace
+
+Format DebeziumJsonFormat() {
+  OptionSpecs specs = kOptions.Specs();
+  specs.push_back(&kSchemaInclude);
+  return {.name = "debezium-json",
+          .description = "Debezium's change events, one a line.",
+          .options = specs,
+          .changelog = Changelog::kRetract,
+          .make_input = MakeInput,
+          .make_output = MakeOutput};
+}
+
+}  // namespace moulin

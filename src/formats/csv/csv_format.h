@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "formats/format.h"
+#include "formats/record_codec.h"
+
+namespace moulin {
+
+struct CsvDialect {
+  std::string delimiter;  // one character, perhaps of several bytes
+  std::optional<char> quote;
+  std::optional<char> escape;
+  std::string element_delimiter;
+  std::optional<std::string> null_literal;
+  bool allows_comments = false;
+  bool ignores_errors = false;
+  bool scientific_decimals = false;
+};
+
+std::unique_ptr<RecordDecoder> MakeCsvDecoder(const Schema& stored, const Schema& wanted,
+                                              const CsvDialect& dialect);
+std::unique_ptr<RecordEncoder> MakeCsvEncoder(const Schema& schema, const CsvDialect& dialect);
+
+Format CsvFormat();
+
+}  // namespace moulin

@@ -1,0 +1,133 @@
+#include "formats/fanout_writer.h"
+
+#include <algorithm>
+
+#include "data/row_codec.h"
+
+namespace moulin {
+namespace {
+
+constexpr int64_t kMinWriteBytes = 256 << 10;
+constexpr int64_t kMinShareBytes = 4 << 20;
+constexpr int64_t kMaxShareBytes = 128 << 20;
+// A builder's buffers are up to twice its content, and have a least size.
+constexpr int64_t kBuilderSlack = 2;
+constexpr int64_t kBuilderBytesPerColumn = 512;
+
+}  // namespace
+
+int64_t FanoutWriter::BufferShare(const MemoryBudget& memory, int writer_count) {
+  return std::clamp(memory.limit_bytes() / 4 / writer_count, kMinShareBytes, kMaxShareBytes);
+}
+
+FanoutWriter::FanoutWriter(MemoryBudget& memory, Limits limits, OpenFile open_file)
+    : memory_(memory), charge_(memory), limits_(limits), open_file_(std::move(open_file)) {}
+
+void FanoutWriter::Write(const Batch& batch, std::span<const Column> keys) {
+  if (batch.rows == 0) return;
+  std::vector<Partition*> touched;
+  if (keys.empty()) {
+    touched.push_back(&partitions_[""]);
+  } else {
+    const Column encoded = EncodeRows(keys, batch.rows);
+    auto entry = partitions_.end();
+    for (int row = 0; row < batch.rows; ++row) {
+      const std::string_view key = encoded.BytesAt(row);
+      if (entry == partitions_.end() || entry->first != key) entry = partitions_.find(key);
+      if (entry == partitions_.end()) {
+        entry = partitions_.try_emplace(std::string(key)).first;
+        for (const Column& column : keys) entry->second.values.push_back(ValueAt(column, row));
+      }
+      if (entry->second.positions.empty()) touched.push_back(&entry->second);
+      entry->second.positions.push_back(row);
+    }
+  }
+  for (Partition* partition : touched) {
+    const RowList positions = std::exchange(partition->positions, {});
+    Add(*partition, touched.size() == 1 ? batch : batch.Take(positions));
+  }
+  ShedMemory();
+}
+
+void FanoutWriter::Add(Partition& partition, const Batch& rows) {
+  const int64_t bytes = rows.ByteSize();
+  const int64_t enough_bytes = std::min(kMinWriteBytes, limits_.file_bytes);
+  if (!partition.waiting && bytes >= enough_bytes) {
+    WriteToFile(partition, rows);
+  } else {
+    if (!partition.waiting) {
+      partition.waiting = BatchBuilder::Like(rows);
+      partition.waiting_bytes = kBuilderBytesPerColumn * std::ssize(rows.columns) / kBuilderSlack;
+    }
+    partition.waiting->Append(rows);
+    partition.waiting_bytes += bytes + rows.rows;
+    if (partition.waiting_bytes >= enough_bytes) WriteWaiting(partition);
+  }
+  Recharge(partition);
+}
+
+void FanoutWriter::WriteWaiting(Partition& partition) {
+  if (!partition.waiting) return;
+  const Batch rows = partition.waiting->Finish();
+  partition.waiting.reset();
+  partition.waiting_bytes = 0;
+  WriteToFile(partition, rows);
+}
+
+void FanoutWriter::WriteToFile(Partition& partition, const Batch& rows) {
+  if (partition.file) {
+    open_.splice(open_.end(), open_, std::ranges::find(open_, &partition));
+  } else {
+    if (open_.size() >= limits_.open_files) Close(*open_.front());
+    partition.file = open_file_(partition.values);
+    open_.push_back(&partition);
+  }
+  partition.file->Write(rows);
+  if (partition.file->size_bytes() >= limits_.file_bytes) Close(partition);
+}
+
+void FanoutWriter::Close(Partition& partition) {
+  if (!partition.file) return;
+  partition.file->Close();
+  partition.file.reset();
+  open_.remove(&partition);
+  Recharge(partition);
+}
+
+void FanoutWriter::Recharge(Partition& partition) {
+  const int64_t bytes = partition.waiting_bytes * kBuilderSlack +
+                        (partition.file ? partition.file->buffered_bytes() : 0);
+  charge_.Add(bytes - std::exchange(partition.charged_bytes, bytes));
+}
+
+// The largest go first: they make the best row groups, and give back the most.
+void FanoutWriter::ShedMemory() {
+  const int64_t allowed =
+      memory_.Exceeded() ? std::min(limits_.buffer_bytes, kMinShareBytes) : limits_.buffer_bytes;
+  if (charge_.bytes() <= allowed) return;
+  std::vector<Partition*> by_size;
+  for (auto& [key, partition] : partitions_) by_size.push_back(&partition);
+  std::ranges::stable_sort(by_size, std::greater(), &Partition::charged_bytes);
+  for (Partition* partition : by_size) {
+    if (charge_.bytes() <= allowed * 3 / 4) break;
+    WriteWaiting(*partition);
+    if (partition->file) partition->file->Flush();
+    Recharge(*partition);
+  }
+}
+
+void FanoutWriter::CloseFiles() {
+  while (!open_.empty()) {
+    Partition& partition = *open_.front();
+    WriteWaiting(partition);
+    Close(partition);
+  }
+  for (auto& [key, partition] : partitions_) {
+    WriteWaiting(partition);
+    Close(partition);
+  }
+  partitions_.clear();
+  charge_.Set(0);
+}
+
+}  // namespace moulin

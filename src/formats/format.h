@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/options.h"
+#include "base/storage.h"
+#include "data/batch.h"
+
+namespace moulin {
+
+// How far a file has been read, in the format's own unit.
+struct FilePosition {
+  int64_t offset = 0;
+  // Lets a resumed reader tell whether what it had read is still the same.
+  uint64_t fingerprint = 0;
+};
+
+// The records of a file that start in the bytes from `begin` up to `end`.
+struct FileSlice {
+  static constexpr int64_t kToEnd = std::numeric_limits<int64_t>::max();
+
+  std::string path;
+  int64_t begin = 0;
+  int64_t end = kToEnd;
+  std::optional<FilePosition> resume_at;
+};
+
+class FileReader {
+ public:
+  virtual ~FileReader() = default;
+  // About `max_rows` at most, and perhaps none. Nothing at the end. Errors name the file.
+  virtual std::optional<Batch> Next(int max_rows) = 0;
+  // Just after the last row that Next returned.
+  virtual FilePosition position() const = 0;
+};
+
+class FileWriter {
+ public:
+  virtual ~FileWriter() = default;
+  virtual void Write(const Batch& batch) = 0;
+  // Roughly how large the file would be if it were closed now.
+  virtual int64_t size_bytes() const = 0;
+  // The memory that Flush would give back.
+  virtual int64_t buffered_bytes() const = 0;
+  virtual void Flush() = 0;
+  // Makes the file whole and durable.
+  virtual void Close() = 0;
+};
+
+// A format with its options and columns settled. Immutable and thread-safe.
+class InputFormat {
+ public:
+  virtual ~InputFormat() = default;
+  // Whether slices that start anywhere in this file can find their first record for certain.
+  virtual bool CanSplit(std::string_view path) const = 0;
+  virtual std::unique_ptr<FileReader> Open(Storage& storage, const FileSlice& slice) const = 0;
+};
+
+using OutputFormat = std::function<std::unique_ptr<FileWriter>(std::unique_ptr<OutputFile>)>;
+
+struct ReadRequest {
+  // Every column that a record holds, in order.
+  Schema stored;
+  // Those to decode, by name and in any order. A ROW may lack fields.
+  Schema wanted;
+  OptionMap options;
+};
+
+// One value of the 'format' option. A schema or options that it can't take are the user's mistake.
+struct Format {
+  std::string name;
+  std::string description;
+  // With their prefix, as in "csv.field-delimiter".
+  OptionSpecs options;
+  Changelog changelog = Changelog::kInsertOnly;
+  std::function<std::shared_ptr<const InputFormat>(const ReadRequest&)> make_input;
+  std::function<OutputFormat(const Schema&, const OptionMap&)> make_output;
+};
+
+const std::vector<Format>& AllFormats();
+const Format& FindFormat(std::string_view name);
+
+}  // namespace moulin

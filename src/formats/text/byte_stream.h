@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/storage.h"
+#include "formats/compression.h"
+
+namespace moulin {
+
+// A file's content from some offset on, decompressed if its name says that it is compressed.
+class ByteStream {
+ public:
+  ByteStream(Storage& storage, std::string path, int64_t offset);
+  // Returns 0 only at the end.
+  size_t Read(char* target, size_t capacity);
+
+ private:
+  size_t ReadFile(char* target, size_t capacity);
+  size_t ReadCompressed(char* target, size_t capacity);
+
+  std::string path_;
+  std::unique_ptr<InputFile> file_;
+  int64_t file_offset_ = 0;
+  std::optional<Decompressor> decompressor_;
+  std::string compressed_;
+  std::string_view unread_;
+};
+
+}  // namespace moulin
