@@ -26,7 +26,7 @@ std::optional<int64_t> ParseQuantity(std::string_view text, std::span<const Unit
   const std::string name = ToLower(Trim(text.substr(digits)));
   for (const Unit& unit : units) {
     int64_t product = 0;
-    if (number && std::ranges::count(Split(unit.names, '|'), name) > 0 &&
+    if (number && std::ranges::count(SplitText(unit.names, '|'), name) > 0 &&
         !__builtin_mul_overflow(*number, unit.factor, &product)) {
       return product / unit.divisor;
     }

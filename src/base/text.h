@@ -14,7 +14,7 @@ std::string ToUpper(std::string_view text);
 bool EqualsIgnoreCase(std::string_view left, std::string_view right);
 std::string_view Trim(std::string_view text);
 
-std::vector<std::string_view> Split(std::string_view text, char separator);
+std::vector<std::string_view> SplitText(std::string_view text, char separator);
 // Wraps in `quote`, doubling any inside, as SQL does.
 std::string Quote(std::string_view text, char quote);
 std::string ToHex(std::string_view bytes);

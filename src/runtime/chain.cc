@@ -1,0 +1,180 @@
+#include "runtime/chain.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace moulin {
+namespace {
+
+class SinkOperator final : public Operator {
+ public:
+  explicit SinkOperator(std::unique_ptr<SinkWriter> writer) : writer_(std::move(writer)) {}
+
+  void Push(int /*input*/, Batch batch) override {
+    writer_->Write(batch);
+    rows_ += batch.rows;
+  }
+  std::optional<Batch> Pull() override { return std::nullopt; }
+
+  SinkWriter& writer() { return *writer_; }
+  int64_t rows() const { return rows_; }
+
+ private:
+  std::unique_ptr<SinkWriter> writer_;
+  int64_t rows_ = 0;
+};
+
+}  // namespace
+
+struct Chain::Stage {
+  int node;
+  OperatorContext context;
+  WatermarkMerger inputs;
+  std::unique_ptr<Operator> op;
+  SinkOperator* sink = nullptr;  // `op`, if it is one
+  std::deque<std::pair<int, StreamElement>> events;
+  bool may_have_output = false;
+  Watermark emitted;
+  bool ended = false;
+};
+
+Chain::Chain(const SubtaskContext& context) : context_(context) {}
+Chain::~Chain() = default;
+
+void Chain::AddNode(int index, const JobNode& node, const NodeSnapshot& restored) {
+  Stage& stage = *stages_.emplace_back(std::make_unique<Stage>(
+      index, OperatorContext{context_, restored.watermark}, WatermarkMerger(node.inputs.size())));
+  stage_of_node_[index] = &stage;
+  if (const auto* sink = std::get_if<SinkNode>(&node.body)) {
+    auto writer = std::make_unique<SinkOperator>(sink->sink->CreateWriter(context_));
+    stage.sink = writer.get();
+    stage.op = std::move(writer);
+    return;
+  }
+  stage.op = std::get<OperatorNode>(node.body).make(stage.context);
+  for (const auto& [group, bytes] : restored.key_groups) {
+    MOULIN_CHECK(stage.op->state() != nullptr);
+    stage.op->state()->Restore(bytes);
+  }
+}
+
+void Chain::Emit(int node, const StreamElement& element) {
+  Outlets& outlets = outlets_[node];
+  for (const Outlets::Port port : outlets.ports) Deliver(port, element);
+  for (ExchangeWriter& writer : outlets.writers) writer.Write(element);
+}
+
+void Chain::Deliver(Outlets::Port port, const StreamElement& element) {
+  stage_of_node_.at(port.node)->events.emplace_back(port.input, element);
+}
+
+bool Chain::RunOne() {
+  for (const auto& stage : std::views::reverse(stages_)) {
+    if (stage->may_have_output) {
+      const std::optional<Batch> batch = stage->op->Pull();
+      if (!batch) Settle(*stage);
+      if (batch && batch->rows > 0) Emit(stage->node, *batch);
+      return true;
+    }
+    if (!stage->events.empty()) {
+      Consume(*stage);
+      return true;
+    }
+  }
+  return false;
+}
+
+void Chain::Consume(Stage& stage) {
+  auto [input, element] = std::move(stage.events.front());
+  stage.events.pop_front();
+  if (auto* batch = std::get_if<Batch>(&element)) {
+    stage.op->Push(input, std::move(*batch));
+  } else if (const auto* watermark = std::get_if<Watermark>(&element)) {
+    stage.inputs.Update(input, *watermark);
+  } else {
+    stage.inputs.End(input);
+    stage.op->EndInput(input);
+  }
+  // A restored watermark stands until the inputs pass it, so a fired window never reopens.
+  stage.context.watermark = std::max(stage.context.watermark, stage.inputs.merged().millis);
+  stage.may_have_output = true;
+}
+
+// The operator has given all its output for now, so its watermark, or its end, may follow.
+void Chain::Settle(Stage& stage) {
+  stage.may_have_output = false;
+  if (stage.ended) return;
+  if (stage.inputs.all_ended()) {
+    stage.ended = true;
+    return Emit(stage.node, EndOfData{});
+  }
+  const Watermark next{
+      std::max(stage.emitted.millis, stage.op->OutputWatermark(stage.context.watermark)),
+      stage.inputs.merged().idle};
+  if (std::exchange(stage.emitted, next) != next) Emit(stage.node, next);
+}
+
+bool Chain::WakeDue(int64_t now_millis) {
+  bool any = false;
+  for (const auto& stage : stages_) {
+    if (!stage->ended && stage->op->NextWakeMillis() <= now_millis)
+      any = stage->may_have_output = true;
+  }
+  return any;
+}
+
+int64_t Chain::NextWakeMillis() const {
+  int64_t earliest = kMaxTime;
+  for (const auto& stage : stages_) {
+    if (!stage->ended) earliest = std::min(earliest, stage->op->NextWakeMillis());
+  }
+  return earliest;
+}
+
+bool Chain::PrepareNext() {
+  if (prepared_ == stages_.size()) return false;
+  Stage& stage = *stages_[prepared_++];
+  stage.op->PrepareCheckpoint();
+  return stage.may_have_output = true;
+}
+
+std::map<int, NodeSnapshot> Chain::Checkpoint(bool with_state) {
+  prepared_ = 0;
+  for (auto& [node, outlets] : outlets_) {
+    for (ExchangeWriter& writer : outlets.writers) writer.Write(Barrier{});
+  }
+  std::map<int, NodeSnapshot> snapshots;
+  for (const auto& stage : stages_) {
+    NodeSnapshot& snapshot = snapshots[stage->node];
+    snapshot.watermark = stage->context.watermark;
+    if (stage->sink != nullptr) snapshot.committables = stage->sink->writer().PrepareCommit();
+    if (with_state && stage->op->state() != nullptr)
+      snapshot.key_groups = stage->op->state()->Snapshot();
+  }
+  return snapshots;
+}
+
+bool Chain::OutputFull() const {
+  return std::ranges::any_of(outlets_, [](const auto& entry) {
+    return std::ranges::any_of(entry.second.writers, &ExchangeWriter::Full);
+  });
+}
+
+void Chain::FlushOutput() {
+  for (auto& [node, outlets] : outlets_) {
+    for (ExchangeWriter& writer : outlets.writers) writer.Flush();
+  }
+}
+
+bool Chain::Drained() const {
+  return std::ranges::all_of(stages_, [](const auto& stage) { return stage->ended; });
+}
+
+void Chain::CountRows(TaskProgress& progress) const {
+  for (const auto& stage : stages_) {
+    progress.late_rows += stage->context.late_rows;
+    if (stage->sink != nullptr) progress.rows_written += stage->sink->rows();
+  }
+}
+
+}  // namespace moulin

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "runtime/checkpoint.h"
+#include "runtime/exchange.h"
+#include "runtime/job_graph.h"
+#include "runtime/messages.h"
+#include "runtime/stream_element.h"
+
+namespace moulin {
+
+// Where a node's output goes: to inputs of operators in the same task, and to exchanges.
+struct Outlets {
+  struct Port {
+    int node;
+    int input;
+  };
+  std::vector<Port> ports;
+  std::vector<ExchangeWriter> writers;
+};
+
+// The operators and sink writers of one task. Each has a queue of events, and the one furthest
+// downstream that has work goes first, so no more than a batch or so waits at any of them.
+class Chain {
+ public:
+  explicit Chain(const SubtaskContext& context);
+  ~Chain();
+
+  // Nodes are added in the graph's order. Sources have outlets only.
+  void AddNode(int index, const JobNode& node, const NodeSnapshot& restored);
+  void SetOutlets(int node, Outlets outlets) { outlets_[node] = std::move(outlets); }
+
+  // Sends a node's output on, or queues an element that came through an exchange.
+  void Emit(int node, const StreamElement& element);
+  void Deliver(Outlets::Port port, const StreamElement& element);
+
+  // Gives one operator one event, or pulls one batch from it. Returns false if none has work.
+  bool RunOne();
+  // Prompts the operators that the clock has reached. Returns whether there was one.
+  bool WakeDue(int64_t now_millis);
+  int64_t NextWakeMillis() const;
+
+  // Tells the next operator that a checkpoint comes, once RunOne has no work. Returns false when
+  // all have been told.
+  bool PrepareNext();
+  // Takes the snapshots, and sends the barrier on.
+  std::map<int, NodeSnapshot> Checkpoint(bool with_state);
+
+  bool OutputFull() const;
+  void FlushOutput();
+  bool Drained() const;
+  void CountRows(TaskProgress& progress) const;
+
+ private:
+  struct Stage;
+  void Consume(Stage& stage);
+  void Settle(Stage& stage);
+
+  SubtaskContext context_;
+  std::vector<std::unique_ptr<Stage>> stages_;
+  std::map<int, Stage*> stage_of_node_;
+  std::map<int, Outlets> outlets_;
+  size_t prepared_ = 0;
+};
+
+}  // namespace moulin

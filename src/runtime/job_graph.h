@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/options.h"
+#include "runtime/operator.h"
+#include "runtime/sink.h"
+#include "runtime/source.h"
+
+namespace moulin {
+
+// Turns what a source read into its output, and finds the watermarks. It belongs to one task.
+class SourceProjection {
+ public:
+  virtual ~SourceProjection() = default;
+  virtual Batch Project(const Batch& read) = 0;
+  // The watermark that each projected row allows, in milliseconds; nothing without event time.
+  virtual std::optional<Column> Watermarks(const Batch& projected) = 0;
+};
+
+struct SourceNode {
+  std::shared_ptr<const Source> source;
+  std::function<std::unique_ptr<SourceProjection>(const SubtaskContext&)> make_projection;
+  // The least time between watermarks; with `watermark_on_event`, one follows each row instead.
+  Duration watermark_interval{200};
+  bool watermark_on_event = false;
+  // After this long without a row, a split stops holding the watermark back. 0 means never.
+  Duration idle_timeout{0};
+};
+
+struct OperatorNode {
+  std::function<std::unique_ptr<Operator>(OperatorContext&)> make;
+  // An input that is best read first, where the task has the choice.
+  std::optional<int> preferred_input;
+};
+
+struct SinkNode {
+  std::shared_ptr<const Sink> sink;
+};
+
+struct Edge {
+  int from = 0;
+  // Rows go to the owner of their key in these columns. With none, those of subtask i go to
+  // subtask i, modulo the parallelism.
+  std::vector<int> keys;
+};
+
+struct JobNode {
+  // Names the node's state in checkpoints, and the node in messages.
+  std::string uid;
+  int parallelism = 1;
+  std::vector<Edge> inputs;
+  std::variant<SourceNode, OperatorNode, SinkNode> body;
+};
+
+// Inputs come before the nodes that read them.
+using JobGraph = std::vector<JobNode>;
+
+// Whether the edge needs no exchange, if both of its ends are in one task.
+bool IsLocal(const JobGraph& graph, const Edge& edge, int to);
+
+// For each node, the lowest node of its chain. A chain's nodes run in one task for each subtask,
+// and pass batches by a call.
+std::vector<int> FindChains(const JobGraph& graph);
+
+}  // namespace moulin
