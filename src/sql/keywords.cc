@@ -62,7 +62,7 @@ constexpr std::string_view kReservedFunctionNames =
     "TRANSLATE TRIM TRUNCATE UPPER VAR_POP VAR_SAMP WIDTH_BUCKET YEAR ";
 
 std::unordered_set<std::string_view> WordSet(std::string_view words) {
-  const std::vector<std::string_view> list = Split(Trim(words), ' ');
+  const std::vector<std::string_view> list = SplitText(Trim(words), ' ');
   return {list.begin(), list.end()};
 }
 

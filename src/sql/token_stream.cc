@@ -70,7 +70,7 @@ bool TokenStream::Accept(std::string_view phrase) {
 }
 
 void TokenStream::Expect(std::string_view phrase) {
-  for (const std::string_view word : Split(phrase, ' ')) {
+  for (const std::string_view word : SplitText(phrase, ' ')) {
     if (!Accept(word)) {
       Fail(IsReserved(word) ? std::string(word) : Quote(word, '\''));
     }

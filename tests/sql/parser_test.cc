@@ -129,7 +129,8 @@ TEST(Parser, BoundsTheTreeButNotFlatLists) {
 TEST(Parser, DamagedQueriesGiveATreeOrAnErrorWithAPlace) {
   Random random(1);
   for (int round = 0; round < 3000; ++round) {
-    std::vector<std::string_view> words = Split(kQueries[random.Below(std::size(kQueries))], ' ');
+    std::vector<std::string_view> words =
+        SplitText(kQueries[random.Below(std::size(kQueries))], ' ');
     words[random.Below(words.size())] = words[random.Below(words.size())];
     const std::string text = fmt::format("{}", fmt::join(words, " "));
     QueryPtr query;

@@ -78,7 +78,7 @@ bool PartitionPath::IsFolderOf(size_t depth, std::string_view folder) const {
 }
 
 Value::List PartitionPath::Parse(std::string_view path) const {
-  const std::vector<std::string_view> folders = Split(path, '/');
+  const std::vector<std::string_view> folders = SplitText(path, '/');
   Value::List values;
   for (size_t i = 0; i < columns_.size(); ++i) {
     values.push_back(ParseValue(i, Unescape(folders[i].substr(folders[i].find('=') + 1))));
