@@ -15,6 +15,8 @@ namespace moulin {
 class ColumnBuilder {
  public:
   explicit ColumnBuilder(const Type& type);
+  // For a layout without children.
+  explicit ColumnBuilder(Layout layout);
   // For a column of the same layout as `model`.
   static ColumnBuilder Like(const Column& model);
 
@@ -65,8 +67,6 @@ class ColumnBuilder {
   Column Finish();
 
  private:
-  explicit ColumnBuilder(Layout layout);
-
   void EndOffset(size_t end) {
     if (end > std::numeric_limits<int32_t>::max()) [[unlikely]] {
       FailTooLarge();

@@ -37,6 +37,8 @@ struct Expr {
 ExprPtr MakeColumn(int index, Type type);
 // The literal's type is nullable only if `value` is NULL.
 ExprPtr MakeLiteral(Value value, const Type& type);
+// A number as SQL text writes it, such as "-7", "1.50" or "1e3", with Flink's type for it.
+ExprPtr MakeNumberLiteral(std::string_view text);
 ExprPtr MakeField(ExprPtr row, int index);
 
 // Finds the function, coerces the arguments and infers the type. `name` is in any case. An unknown
@@ -44,6 +46,8 @@ ExprPtr MakeField(ExprPtr row, int index);
 ExprPtr MakeCall(std::string_view name, ExprList args);
 // CAST or TRY_CAST to `type`, whose own nullability is ignored.
 ExprPtr MakeCast(ExprPtr value, const Type& type, bool is_try = false);
+// CAST under 'table.exec.legacy-cast-behaviour': NULL on failure, and no cutting or padding.
+ExprPtr MakeLegacyCast(ExprPtr value, const Type& type);
 // As MakeCast, but gives `value` itself if it already has the type's values.
 ExprPtr Coerce(ExprPtr value, const Type& type);
 
@@ -54,6 +58,8 @@ Type CommonType(const std::vector<Type>& types);
 
 bool IsScalarFunction(std::string_view name);
 std::vector<std::string> ScalarFunctionNames();
+// The reference page of the scalar functions, in Markdown.
+std::string FunctionReference();
 
 // Whether the same row always gives the same value: not so with RAND() or CURRENT_TIMESTAMP.
 bool IsDeterministic(const Expr& expr);

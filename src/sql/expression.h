@@ -150,6 +150,7 @@ struct Window {
 //   EXTRACT(HOUR FROM t)     keywords become symbols: "EXTRACT"(HOUR, t), "FLOOR"(t, HOUR),
 //                            "TRIM"(BOTH, characters, text), "TIMESTAMPADD"(HOUR, n, t)
 //   (a, b) OVERLAPS (c, d)   "OVERLAPS"(a, b, c, d)
+//   (a - b) DAY              "TIME DIFFERENCE"(a, b, DAY)
 //   CURRENT_DATE             no arguments
 //   JSON_OBJECTAGG(k VALUE v), JSON_ARRAYAGG(v)
 //                            a symbol, NULL or ABSENT, says what to do on null and comes first

@@ -182,6 +182,10 @@ std::string PrintFunction(const Call& call) {
   if (name == "INTERVAL LITERAL") {
     return PrintInterval(call.arguments);
   }
+  if (name == "TIME DIFFERENCE") {
+    return fmt::format("({} - {}) {}", Operand(call.arguments[0], Precedence::kSum),
+                       Operand(call.arguments[1], Precedence::kProduct), TextOf(call.arguments[2]));
+  }
   if (name.ends_with(" LITERAL")) {
     const std::string type = name.substr(0, name.find(' '));
     return (type == "TIMESTAMP_LTZ" ? "TIMESTAMP WITH LOCAL TIME ZONE" : type) + " " +

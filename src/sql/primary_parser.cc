@@ -44,7 +44,9 @@ ExpressionPtr ReadInterval(TokenStream& in, Span begin) {
   if (in.Peek().kind == TokenKind::kString) {
     text = in.Next().text;
   } else {
-    factor = ReadOperand(in, Precedence::kPrimary);
+    const bool parenthesised = in.Accept("(");
+    factor = ReadOperand(in, parenthesised ? Precedence::kOr : Precedence::kPrimary);
+    if (parenthesised) in.Expect(")");
   }
   if (negative) {
     text = text.starts_with('-') ? text.substr(1) : "-" + text.substr(text.starts_with('+'));
@@ -110,6 +112,14 @@ ExpressionPtr ReadParenthesised(TokenStream& in, Span begin) {
   Expressions items = in.ListInParentheses(ReadExpression);
   if (items.size() > 1) {
     return CallOf("ROW", std::move(items), in.SpanFrom(begin));
+  }
+  const Call* call = items[0]->As<Call>();
+  const bool unit_follows = in.At("YEAR") || in.At("MONTH") || in.At("DAY") || in.At("HOUR") ||
+                            in.At("MINUTE") || in.At("SECOND");
+  if (unit_follows && call != nullptr && call->name == "-" && call->arguments.size() == 2) {
+    const ExpressionPtr unit = LiteralOf(Kind::kSymbol, ReadIntervalQualifier(in).start, begin);
+    return CallOf("TIME DIFFERENCE", {call->arguments[0], call->arguments[1], unit},
+                  in.SpanFrom(begin));
   }
   return std::make_shared<Expression>(items[0]->node, in.SpanFrom(begin));
 }

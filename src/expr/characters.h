@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "data/column.h"
+
+// UTF-8 text, counted in code points. Malformed text gives some answer, never an error.
+namespace moulin {
+
+// Where the character after the first `count` starts, or the size of `text` if it has fewer.
+size_t SkipCharacters(std::string_view text, int64_t count);
+// At most `count` characters, after the first `skipped`.
+std::string_view CharacterRange(std::string_view text, int64_t skipped, int64_t count);
+// Removes the first character of `text`, which must not be empty, and returns it.
+std::string_view TakeCharacter(std::string_view& text);
+// Puts U+FFFD in place of anything that is not UTF-8.
+void AppendWellFormed(std::string& out, std::string_view bytes);
+// Without the characters up to U+0020 at either end, as Java's String.trim.
+std::string_view TrimControls(std::string_view text);
+
+bool IsAscii(std::string_view text);
+// The bytes of all the rows of a string column, nulls included.
+std::string_view AllBytes(const Column& column);
+
+// Refuses to build one value of that size, so that REPEAT and its kin can't exhaust memory.
+void CheckValueSize(uint64_t size_bytes);
+
+}  // namespace moulin

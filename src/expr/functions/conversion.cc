@@ -1,0 +1,85 @@
+#include "expr/cast.h"
+#include "expr/functions/families.h"
+#include "expr/row_kernel.h"
+#include "expr/type_rules.h"
+
+namespace moulin {
+namespace {
+
+ExprPtr CastCall(std::string_view name, ExprPtr value, const Type& type, bool nullable) {
+  const Type& from = value->type;
+  if (!CanCast(from, type)) {
+    const bool wants_epoch = from.IsNumeric() && type.IsTimestamp();
+    const bool gives_epoch = from.IsTimestamp() && type.IsNumeric();
+    throw UserError("Can't cast {} to {}.{}", from.Nullable(), type.Nullable(),
+                    wants_epoch   ? " Use TO_TIMESTAMP_LTZ(number, 3) for epoch milliseconds."
+                    : gives_epoch ? " Use EXTRACT(EPOCH FROM timestamp) for epoch seconds."
+                                  : "");
+  }
+  if (value->IsLiteral() && value->value.is_null()) return MakeLiteral(Value(), type);
+  return PendingCall{name, "", {value}}.Returning(type.WithNullable(nullable));
+}
+
+// The target of a cast is a type, not an argument, so only MakeCast can resolve one.
+ExprPtr RefuseCall(PendingCall& call) { call.Refuse(); }
+
+Kernel CompileCast(const Expr& call, const EvalContext& context) {
+  const CastOptions options = {.null_on_failure = !call.IsCall("CAST"),
+                               .fit_length = !call.IsCall("LEGACY_CAST"),
+                               .time_zone = context.time_zone};
+  return [convert = MakeConverter(call.args[0]->type, call.type, options)](Arguments& arguments) {
+    return convert(arguments[0]);
+  };
+}
+
+bool IsTrivialCast(const Expr& call) { return CastIsTrivial(call.args[0]->type, call.type); }
+
+ExprPtr ResolveTypeOf(PendingCall& call) {
+  Conform(call, {Parameter::kAny, {Parameter::kBoolean, Value(false)}});
+  const Type& type = call.type(0);
+  std::string name = type.ToString();
+  if (call.LiteralAt(1).boolean()) {
+    // The form that Flink stores in catalogs spells out what the short names stand for.
+    const Type nullable = type.Nullable();
+    const std::string suffix = type.nullable() ? "" : " NOT NULL";
+    if (nullable == Type::String()) name = fmt::format("VARCHAR({}){}", type.length(), suffix);
+    if (nullable == Type::Bytes()) name = fmt::format("VARBINARY({}){}", type.length(), suffix);
+    if (type.Is(TypeId::kTimestampLtz)) {
+      name = fmt::format("TIMESTAMP({}) WITH LOCAL TIME ZONE{}", type.precision(), suffix);
+    }
+  }
+  return MakeLiteral(Value(name), Type::String());
+}
+
+}  // namespace
+
+ExprPtr MakeCast(ExprPtr value, const Type& type, bool is_try) {
+  return CastCall(is_try ? "TRY_CAST" : "CAST", std::move(value), type, is_try);
+}
+
+ExprPtr MakeLegacyCast(ExprPtr value, const Type& type) {
+  const bool nullable = CanCast(value->type, type) && CastCanFail(value->type, type);
+  return CastCall("LEGACY_CAST", std::move(value), type, nullable);
+}
+
+ExprPtr Coerce(ExprPtr value, const Type& type) {
+  return value->type.SameValues(type) ? value : MakeCast(std::move(value), type);
+}
+
+Functions ConversionFunctions() {
+  return {
+      {"CAST", "CAST(value AS type)",
+       "The value in another type. Text that can't be read is an error. A number too large for a "
+       "DECIMAL gives NULL, and one too large for an integer type wraps.",
+       RefuseCall, CompileCast, IsTrivialCast},
+      {"TRY_CAST", "TRY_CAST(value AS type)", "As CAST, but NULL in place of an error.", RefuseCall,
+       CompileCast, IsTrivialCast},
+      {"LEGACY_CAST", "CAST(value AS type)",
+       "With `table.exec.legacy-cast-behaviour` enabled: as TRY_CAST, and strings are neither cut "
+       "nor padded.",
+       RefuseCall, CompileCast, IsTrivialCast},
+      {"TYPEOF", "TYPEOF(value [, long_form])", "The name of the value's type.", ResolveTypeOf},
+  };
+}
+
+}  // namespace moulin
