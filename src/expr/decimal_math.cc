@@ -3,8 +3,9 @@
 #include <arrow/util/basic_decimal.h>
 
 #include <algorithm>
-#include <cmath>
+#include <charconv>
 
+#include "base/text.h"
 #include "data/decimal.h"
 #include "data/floating_text.h"
 
@@ -119,20 +120,46 @@ int CompareDecimals(Decimal left, Decimal right) {
   return one < other ? -1 : other < one ? 1 : 0;
 }
 
+Int128 DropDigits(Int128 number, int64_t count, Rounding rounding) {
+  const bool drops_all = count > kMaxDigits;
+  const Int128 unit = PowerOfTen(drops_all ? 0 : static_cast<int>(count));
+  const Int128 kept = drops_all ? 0 : number / unit;
+  const Int128 dropped = number - kept * unit;
+  if (rounding == Rounding::kFloor) return dropped < 0 ? kept - 1 : kept;
+  if (rounding == Rounding::kCeiling) return dropped > 0 ? kept + 1 : kept;
+  const bool is_half = !drops_all && dropped != 0 && Magnitude(dropped) >= unit / 2;
+  return rounding == Rounding::kHalfUp && is_half ? kept + (number < 0 ? -1 : 1) : kept;
+}
+
+Decimal ShortestDecimal(double value) {
+  char buffer[32];
+  const std::string_view text(
+      buffer, std::to_chars(buffer, std::end(buffer), value, std::chars_format::scientific).ptr);
+  const size_t exponent_at = text.find('e');
+  int64_t digits = 0;
+  int scale = -1 - static_cast<int>(*ParseInt64(text.substr(exponent_at + 1)));
+  for (const char c : text.substr(0, exponent_at)) {
+    if (!IsDigit(c)) continue;
+    digits = digits * 10 + (c - '0');
+    ++scale;
+  }
+  return {value < 0 ? -digits : digits, scale};
+}
+
 std::optional<Int128> DecimalFromDouble(double value, int precision, int scale) {
-  char text[32];
-  return ParseDecimal({text, fmt::format_to(text, "{}", value)}, precision, scale).unscaled;
+  const Decimal shortest = ShortestDecimal(value);
+  return Rescale(shortest.unscaled, shortest.scale, precision, scale);
 }
 
 double DecimalToDouble(Decimal value) {
   // When both sides are exact doubles, one division rounds correctly.
-  if (Magnitude(value.unscaled) < (Int128{1} << 53) && value.scale <= 18) {
+  if (Magnitude(value.unscaled) < (Int128{1} << 53) && value.scale >= 0 && value.scale <= 18) {
     return static_cast<double>(static_cast<int64_t>(value.unscaled)) /
            static_cast<double>(static_cast<int64_t>(PowerOfTen(value.scale)));
   }
-  char text[48];
+  char text[56];
   return *ParseFloating<double>(
-      {text, fmt::format_to(text, "{}e-{}", value.unscaled, value.scale)});
+      {text, fmt::format_to(text, "{}e{}", value.unscaled, -value.scale)});
 }
 
 }  // namespace moulin

@@ -21,6 +21,12 @@ std::optional<Int128> DecimalRemainder(Decimal left, Decimal right, const Type& 
 // Negative, zero or positive.
 int CompareDecimals(Decimal left, Decimal right);
 
+enum class Rounding : uint8_t { kHalfUp, kTowardZero, kFloor, kCeiling };
+// The number without its last `count` digits, rounded. `count` may be any size, but not negative.
+Int128 DropDigits(Int128 number, int64_t count, Rounding rounding);
+
+// The fewest digits that read back as `value`, which must be finite. The scale may be any integer.
+Decimal ShortestDecimal(double value);
 // Reads the number's shortest text, as Java's BigDecimal.valueOf does. It must be finite.
 std::optional<Int128> DecimalFromDouble(double value, int precision, int scale);
 // The nearest double.

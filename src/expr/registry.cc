@@ -17,14 +17,23 @@ const std::vector<Family>& Families() {
       {"Logic and conditions", LogicFunctions()},
       {"Comparisons", ComparisonFunctions()},
       {"Arithmetic", ArithmeticFunctions()},
+      {"Mathematics", MathFunctions()},
       {"Types", ConversionFunctions()},
       {"Strings", StringFunctions()},
       {"Searching and splitting strings", SearchFunctions()},
+      {"Patterns", PatternFunctions()},
+      {"Formatting", PrintfFunctions()},
+      {"Encodings and hashes", EncodingFunctions()},
+      {"URLs", UrlFunctions()},
       {"Time literals", TimeLiteralFunctions()},
       {"Fields of dates and times", TimeFieldFunctions()},
       {"Arithmetic on dates and times", TimeArithmeticFunctions()},
       {"Dates and times as text", TimeTextFunctions()},
       {"The current time", ClockFunctions()},
+      {"Arrays", ArrayFunctions()},
+      {"Maps and rows", MapFunctions()},
+      {"Reading JSON", JsonQueryFunctions()},
+      {"Writing JSON", JsonBuildFunctions()},
   };
   return kFamilies;
 }

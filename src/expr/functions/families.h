@@ -14,6 +14,7 @@ Functions StringFunctions();
 Functions SearchFunctions();
 Functions PatternFunctions();
 Functions EncodingFunctions();
+Functions UrlFunctions();
 Functions PrintfFunctions();
 Functions TimeLiteralFunctions();
 Functions TimeFieldFunctions();

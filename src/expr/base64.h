@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace moulin {
+
+void AppendBase64(std::string& out, std::string_view bytes);
+// The padding is optional. False if `text` is not Base64.
+bool AppendFromBase64(std::string& out, std::string_view text);
+
+}  // namespace moulin

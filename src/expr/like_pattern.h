@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace moulin {
+
+// A pattern of LIKE. Matching takes at most the product of the two lengths.
+class LikePattern {
+ public:
+  // `escape` is one character. If it is empty, a backslash escapes only `_`, `%` and itself.
+  // A misplaced escape is a data error.
+  LikePattern(std::string_view pattern, std::string_view escape);
+
+  bool Matches(std::string_view text) const;
+
+ private:
+  // The stretches between the percent signs. An underscore is a byte that UTF-8 never uses.
+  std::vector<std::string> segments_;
+};
+
+// The regular expression that matches what the pattern of SIMILAR TO does.
+std::string SimilarToRegex(std::string_view pattern, std::string_view escape);
+
+}  // namespace moulin
