@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/utf8.h"
 #include "data/column.h"
 
 // UTF-8 text, counted in code points. Malformed text gives some answer, never an error.
@@ -19,6 +20,16 @@ std::string_view TakeCharacter(std::string_view& text);
 void AppendWellFormed(std::string& out, std::string_view bytes);
 // Without the characters up to U+0020 at either end, as Java's String.trim.
 std::string_view TrimControls(std::string_view text);
+
+// Calls `visit(unit)` for each of the UTF-16 code units in which Java would hold the text.
+template <typename Visit>
+void ForEachUtf16Unit(std::string_view text, Visit visit) {
+  while (!text.empty()) {
+    const uint32_t c = TakeCodePoint(text);
+    if (c >= 0x10000) visit(0xD800 + ((c - 0x10000) >> 10));
+    visit(c >= 0x10000 ? 0xDC00 + (c & 0x3FF) : c);
+  }
+}
 
 bool IsAscii(std::string_view text);
 // The bytes of all the rows of a string column, nulls included.

@@ -55,6 +55,14 @@ LocalTimeCodec::LocalTimeCodec(Type type, std::string_view zone)
     : type_(std::move(type)),
       zone_(type_.Is(TypeId::kTimestampLtz) ? TimeZone::Get(zone) : TimeZone()) {}
 
+Instant LocalTimeCodec::Read(const Column& column, int row) {
+  if (type_.Is(TypeId::kDate)) return {column.At<int32_t>(row) * kSecondsPerDay};
+  if (type_.Is(TypeId::kTime)) return Instant::Of<1000>(column.At<int32_t>(row));
+  Instant time = Instant::OfTicks(column.At<int64_t>(row), type_.precision());
+  time.seconds += zone_.OffsetAt(time.seconds);
+  return time;
+}
+
 int64_t LocalTimeCodec::Write(Instant local) {
   std::optional<int64_t> value;
   if (type_.Is(TypeId::kDate)) {

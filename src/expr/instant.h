@@ -38,13 +38,9 @@ class LocalTimeCodec {
  public:
   LocalTimeCodec(Type type, std::string_view zone);
 
-  Instant Read(const Column& column, int row) {
-    if (type_.Is(TypeId::kDate)) return {column.At<int32_t>(row) * kSecondsPerDay};
-    if (type_.Is(TypeId::kTime)) return Instant::Of<1000>(column.At<int32_t>(row));
-    Instant time = Instant::OfTicks(column.At<int64_t>(row), type_.precision());
-    time.seconds += zone_.OffsetAt(time.seconds);
-    return time;
-  }
+  // Whether the type is the commonest one, which a loop can read without calling Read.
+  bool HoldsLocalMillis() const { return type_.Is(TypeId::kTimestamp) && type_.precision() <= 3; }
+  Instant Read(const Column& column, int row);
   // Cuts what the type has no room for. A time out of its range is a data error.
   int64_t Write(Instant local);
 

@@ -45,24 +45,6 @@ std::optional<NumberParts> SplitNumber(std::string_view text) {
   return parts;
 }
 
-// As Java's BigDecimal prints it.
-void AppendNumber(std::string& out, std::string_view text) {
-  const NumberParts parts = *SplitNumber(text);
-  std::string digits = std::string(parts.whole).append(parts.fraction);
-  digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
-  const int64_t scale = std::ssize(parts.fraction) - parts.exponent;
-  const int64_t leading_power = std::ssize(digits) - 1 - scale;
-  if (parts.negative && digits != "0") out += '-';
-  if (scale < 0 || leading_power < -6) {
-    if (digits.size() > 1) digits.insert(1, ".");
-    out += fmt::format("{}E{:+}", digits, leading_power);
-    return;
-  }
-  if (leading_power < 0) digits.insert(0, -leading_power, '0');
-  if (scale > 0) digits.insert(digits.size() - scale, ".");
-  out += digits;
-}
-
 bool ReadValue(ondemand::value value, std::string_view key, int depth,
                std::vector<JsonNode>& nodes);
 
@@ -173,7 +155,7 @@ void JsonDocument::WriteText(std::string& out, int node) {
 void JsonDocument::Write(std::string& out, int node) {
   const JsonNode& value = nodes_[node];
   if (value.kind == Kind::kString) return AppendJsonString(out, value.text);
-  if (value.kind == Kind::kNumber) return AppendNumber(out, value.text);
+  if (value.kind == Kind::kNumber) return AppendJsonNumber(out, value.text);
   if (value.is_scalar()) {
     out += value.text;
     return;
@@ -199,6 +181,23 @@ void JsonDocument::Write(std::string& out, int node) {
   }
   out += is_object ? '}' : ']';
   pending_.resize(first);
+}
+
+void AppendJsonNumber(std::string& out, std::string_view text) {
+  const NumberParts parts = *SplitNumber(text);
+  std::string digits = std::string(parts.whole).append(parts.fraction);
+  digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
+  const int64_t scale = std::ssize(parts.fraction) - parts.exponent;
+  const int64_t leading_power = std::ssize(digits) - 1 - scale;
+  if (parts.negative && digits != "0") out += '-';
+  if (scale < 0 || leading_power < -6) {
+    if (digits.size() > 1) digits.insert(1, ".");
+    out += fmt::format("{}E{:+}", digits, leading_power);
+    return;
+  }
+  if (leading_power < 0) digits.insert(0, -leading_power, '0');
+  if (scale > 0) digits.insert(digits.size() - scale, ".");
+  out += digits;
 }
 
 void AppendJsonString(std::string& out, std::string_view text) {

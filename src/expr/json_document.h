@@ -54,6 +54,8 @@ class JsonDocument {
   std::vector<int> pending_;  // the children of the containers that Write is inside
 };
 
+// Rewrites a JSON number as Java's BigDecimal prints it.
+void AppendJsonNumber(std::string& out, std::string_view text);
 void AppendJsonString(std::string& out, std::string_view text);
 
 }  // namespace moulin

@@ -58,12 +58,14 @@ void CheckEscape(std::string_view escape) {
 
 }  // namespace
 
-LikePattern::LikePattern(std::string_view pattern, std::string_view escape) : segments_(1) {
+LikePattern::LikePattern(std::string_view pattern, std::string_view escape, bool is_implied)
+    : segments_(1) {
   CheckEscape(escape);
   while (!pattern.empty()) {
     std::string_view character = TakeCharacter(pattern);
-    const bool by_default = escape.empty() && pattern.find_first_of("_%\\") == 0;
-    const bool is_plain = TakeEscaped(character, pattern, by_default ? "\\" : escape, "_%");
+    const bool may_escape =
+        !is_implied || pattern.find_first_of("_%") == 0 || pattern.starts_with(escape);
+    const bool is_plain = may_escape && TakeEscaped(character, pattern, escape, "_%");
     if (character == "%" && !is_plain) {
       segments_.emplace_back();
     } else if (character == "_" && !is_plain) {

@@ -9,9 +9,9 @@ namespace moulin {
 // A pattern of LIKE. Matching takes at most the product of the two lengths.
 class LikePattern {
  public:
-  // `escape` is one character. If it is empty, a backslash escapes only `_`, `%` and itself.
-  // A misplaced escape is a data error.
-  LikePattern(std::string_view pattern, std::string_view escape);
+  // `escape` is one character or none. A misplaced one is a data error, unless it `is_implied`,
+  // and then it stands for itself.
+  LikePattern(std::string_view pattern, std::string_view escape, bool is_implied);
 
   bool Matches(std::string_view text) const;
 

@@ -33,7 +33,9 @@ std::string TakeQuoted(std::string_view& rest, std::string_view pattern) {
 void AppendNumber(std::string& out, int64_t number, size_t width) {
   if (number < 0) out += '-';
   const fmt::format_int digits(std::abs(number));
-  out.append(width - std::min(width, digits.size()), '0').append(digits.data(), digits.size());
+  // Adding one character is inlined, and appending a run is not.
+  for (; width > digits.size(); --width) out += '0';
+  for (size_t i = 0; i < digits.size(); ++i) out += digits.data()[i];
 }
 
 void AppendOffset(std::string& out, int offset, std::string_view separator, bool with_minutes) {
@@ -83,7 +85,7 @@ class Printer {
       case 'd':
         return number(date_.day);
       case 'F':
-        return number(lenient_ ? (date_.day + 6) / 7 : (date_.day - 1) % 7 + 1);
+        return number((date_.day + 6) / 7);
       case 'e':
       case 'c':
         if (count < 3) return number(DayOfWeek(days_));
@@ -114,7 +116,7 @@ class Printer {
       case 'N':
         return number(second * kNanosPerSecond + local_.nanos);
       default:
-        out_ += element.text;
+        return;  // a bracket
     }
   }
 
@@ -203,7 +205,9 @@ void TimePattern::Render(Instant local, int offset, const TimeZone& zone) {
   text_.clear();
   Printer printer(text_, local, dialect_ == Dialect::kLenient);
   for (const Element& element : elements_) {
-    if (shows_zone_ && IsAnyOf(element.letter, kZoneLetters)) {
+    if (element.letter == 0) {
+      for (const char c : element.text) text_ += c;
+    } else if (shows_zone_ && IsAnyOf(element.letter, kZoneLetters)) {
       printer.PrintZone(element, offset, zone);
     } else {
       printer.Print(element);

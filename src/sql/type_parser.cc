@@ -156,10 +156,18 @@ constexpr std::string_view kTimeUnits[] = {
 constexpr std::string_view kIntervalFields[] = {"YEAR", "MONTH",  "",      "DAY",
                                                 "HOUR", "MINUTE", "SECOND"};
 
+std::string_view UnitName(const Token& token) {
+  std::string_view word = token.kind == TokenKind::kWord ? token.text : std::string_view();
+  if (word.starts_with("SQL_TSI_")) word.remove_prefix(std::string_view("SQL_TSI_").size());
+  if (word.ends_with('S')) word.remove_suffix(1);
+  return word == "DAYOFWEEK" ? "DOW" : word == "DAYOFYEAR" ? "DOY" : word;
+}
+
 bool IsIntervalRange(std::string_view start, std::string_view end) {
   const auto* first = std::ranges::find(kIntervalFields, start);
   const auto* last = std::ranges::find(kIntervalFields, end);
-  return first < last && last != std::end(kIntervalFields) && std::find(first, last, "") == last;
+  return first < last && !end.empty() && last != std::end(kIntervalFields) &&
+         std::find(first, last, "") == last;
 }
 
 }  // namespace
@@ -183,12 +191,7 @@ TypeName ReadType(TokenStream& in) {
 }
 
 std::string_view ReadTimeUnit(TokenStream& in) {
-  std::string_view word = in.Peek().kind == TokenKind::kWord ? in.Peek().text : std::string_view();
-  if (word.starts_with("SQL_TSI_")) {
-    word.remove_prefix(std::string_view("SQL_TSI_").size());
-  }
-  word.remove_suffix(word.ends_with('S') ? 1 : 0);
-  word = word == "DAYOFWEEK" ? "DOW" : word == "DAYOFYEAR" ? "DOY" : word;
+  const std::string_view word = UnitName(in.Peek());
   for (const std::string_view unit : kTimeUnits) {
     if (in.Accept(unit)) {
       return unit;
@@ -213,11 +216,12 @@ IntervalQualifier ReadIntervalQualifier(TokenStream& in) {
     }
     in.Expect(")");
   }
-  bool valid = qualifier.start == "WEEK" || qualifier.start == "QUARTER" ||
-               std::ranges::count(kIntervalFields, qualifier.start) > 0;
-  if (in.Accept("TO")) {
+  const bool valid = qualifier.start == "WEEK" || qualifier.start == "QUARTER" ||
+                     std::ranges::count(kIntervalFields, qualifier.start) > 0;
+  // Any other TO is not the interval's, as in FLOOR(t + INTERVAL '1' HOUR TO DAY).
+  if (in.At("TO") && IsIntervalRange(qualifier.start, UnitName(in.Peek(1)))) {
+    in.Next();
     qualifier.end = ReadTimeUnit(in);
-    valid = IsIntervalRange(qualifier.start, qualifier.end);
     if (qualifier.end == "SECOND") {
       qualifier.fraction_digits = ReadSize(in, "a precision", qualifier.fraction_digits, 0, 9);
     }

@@ -204,7 +204,7 @@ Kernel CompileIn(const Expr& call, const EvalContext&) {
 }
 
 ExprPtr ResolveExtreme(PendingCall& call) {
-  call.RequireCount(2);
+  call.RequireCount(1);
   return call.ReturningExactly(call.Unify());
 }
 

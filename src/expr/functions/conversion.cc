@@ -54,7 +54,9 @@ ExprPtr ResolveTypeOf(PendingCall& call) {
 }  // namespace
 
 ExprPtr MakeCast(ExprPtr value, const Type& type, bool is_try) {
-  return CastCall(is_try ? "TRY_CAST" : "CAST", std::move(value), type, is_try);
+  // In Flink's SQL every TIME is a TIME(0), whatever precision it is given.
+  const Type target = type.Is(TypeId::kTime) ? Type(TypeId::kTime) : type;
+  return CastCall(is_try ? "TRY_CAST" : "CAST", std::move(value), target, is_try);
 }
 
 ExprPtr MakeLegacyCast(ExprPtr value, const Type& type) {
@@ -63,7 +65,7 @@ ExprPtr MakeLegacyCast(ExprPtr value, const Type& type) {
 }
 
 ExprPtr Coerce(ExprPtr value, const Type& type) {
-  return value->type.SameValues(type) ? value : MakeCast(std::move(value), type);
+  return value->type.SameValues(type) ? value : CastCall("CAST", std::move(value), type, false);
 }
 
 Functions ConversionFunctions() {

@@ -83,23 +83,19 @@ void Encode(std::string& out, Text text, Text charset_name) {
     out = text;
     return;
   }
-  const auto append_unit = [&](char32_t unit) {
-    const int first_shift = charset == Charset::kUtf16Little ? 0 : 8;
+  if (charset < Charset::kUtf8) {
+    while (!text.empty()) {
+      const char32_t c = TakeCodePoint(text);
+      out += c < (charset == Charset::kAscii ? 0x80U : 0x100U) ? static_cast<char>(c) : '?';
+    }
+    return;
+  }
+  if (charset == Charset::kUtf16 && !text.empty()) out = "\xFE\xFF";
+  const int first_shift = charset == Charset::kUtf16Little ? 0 : 8;
+  ForEachUtf16Unit(text, [&](uint32_t unit) {
     out += static_cast<char>(unit >> first_shift);
     out += static_cast<char>(unit >> (8 - first_shift));
-  };
-  if (charset == Charset::kUtf16 && !text.empty()) append_unit(0xFEFF);
-  while (!text.empty()) {
-    const char32_t c = TakeCodePoint(text);
-    if (charset < Charset::kUtf8) {
-      out += c < (charset == Charset::kAscii ? 0x80U : 0x100U) ? static_cast<char>(c) : '?';
-    } else if (c < 0x10000) {
-      append_unit(c);
-    } else {
-      append_unit(0xD800 + ((c - 0x10000) >> 10));
-      append_unit(0xDC00 + (c & 0x3FF));
-    }
-  }
+  });
 }
 
 void DecodeUtf16(std::string& out, Text bytes, bool little_endian) {
@@ -171,6 +167,28 @@ Kernel CompileSha2(const Expr&, const EvalContext&) {
   });
 }
 
+int32_t HashOfText(Text text) {
+  int32_t hash = 0;
+  ForEachUtf16Unit(text, [&](uint32_t unit) { hash = hash * 31 + static_cast<int32_t>(unit); });
+  return hash < 0 ? -hash : hash;
+}
+
+int32_t HashOfInt(int32_t number) { return number; }
+int32_t HashOfBigInt(int64_t number) { return static_cast<int32_t>(number ^ (number >> 32)); }
+
+ExprPtr ResolveHashCode(PendingCall& call) {
+  call.RequireCount(1, 1);
+  const Type& type = call.type(0);
+  Conform(call, {type.Is(TypeId::kBigInt) ? kBigInt : type.IsInteger() ? kInt : kText});
+  return call.Returning(Type::Int().NotNull());
+}
+
+Kernel CompileHashCode(const Expr& call, const EvalContext& context) {
+  const Type& type = call.args[0]->type;
+  if (type.IsString()) return EachRow<HashOfText>(call, context);
+  return (type.Is(TypeId::kInt) ? EachRow<HashOfInt> : EachRow<HashOfBigInt>)(call, context);
+}
+
 Kernel CompileUuid(const Expr&, const EvalContext& context) {
   return [random = context.environment.make_random()](Arguments& arguments) mutable {
     return GenerateText(arguments.rows(), {}, [&](std::string& out, int) { out = random.Uuid(); });
@@ -206,6 +224,8 @@ Functions EncodingFunctions() {
       Hash("SHA512", "SHA512(text)", 128),
       {"SHA2", "SHA2(text, bits)", "The digest of 224, 256, 384 or 512 bits.",
        Signature({kTextOrBinary, kInt}, Type(TypeId::kVarchar, 128).NotNull()), CompileSha2},
+      {"HASH_CODE", "HASH_CODE(text), HASH_CODE(integer)",
+       "Java's hash code; for text, without its sign.", ResolveHashCode, CompileHashCode},
       {"UUID", "UUID()", "A new version 4 UUID. It is not fit to be a secret.",
        Signature({}, Type(TypeId::kChar, 36).NotNull()), CompileUuid, nullptr, false},
   };

@@ -2,8 +2,8 @@
 #include <map>
 
 #include "base/text.h"
-#include "base/utf8.h"
 #include "expr/base64.h"
+#include "expr/characters.h"
 #include "expr/functions/families.h"
 #include "expr/json_document.h"
 #include "expr/lists.h"
@@ -90,7 +90,7 @@ Column AsJson(const Column& values, const Type& type) {
     if (type.Is(TypeId::kBoolean)) {
       out = text == "TRUE" ? "true" : "false";
     } else if (type.IsNumeric() && IsDigit(text.back())) {
-      out = text;
+      AppendJsonNumber(out, text);
     } else if (type.IsBinary()) {
       AppendBase64(out += '"', text);
       out += '"';
@@ -174,22 +174,15 @@ Kernel CompileNormalise(const Expr&, const EvalContext&) {
 
 // Unlike the other functions, this one escapes slashes and all that is not ASCII.
 void QuoteAsAscii(std::string& out, Text text) {
-  AppendJsonString(out, text);
-  const size_t plain_size = out.size();
-  for (size_t offset = 0; offset < plain_size;) {
-    Text rest = Text(out).substr(offset, plain_size - offset);
-    const uint32_t c = TakeCodePoint(rest);
-    offset = plain_size - rest.size();
-    if (c < 0x80) {
-      out.append(c == '/' ? "\\" : "").append(1, static_cast<char>(c));
-    } else if (c < 0x10000) {
-      out += fmt::format("\\u{:04x}", c);
+  std::string quoted;
+  AppendJsonString(quoted, text);
+  ForEachUtf16Unit(quoted, [&](uint32_t unit) {
+    if (unit < 0x80) {
+      out.append(unit == '/' ? "\\" : "").append(1, static_cast<char>(unit));
     } else {
-      out +=
-          fmt::format("\\u{:04x}\\u{:04x}", 0xD800 + ((c - 0x10000) >> 10), 0xDC00 + (c & 0x3FF));
+      out += fmt::format("\\u{:04x}", unit);
     }
-  }
-  out.erase(0, plain_size);
+  });
 }
 
 }  // namespace

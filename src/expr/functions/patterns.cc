@@ -41,10 +41,14 @@ Kernel EscapedPatternKernel(Make make, Test test) {
       });
 }
 
-Kernel CompileLike(const Expr&, const EvalContext&) {
+// Without ESCAPE, Flink takes a backslash for one, except in a literal that has no underscore.
+Kernel CompileLike(const Expr& call, const EvalContext&) {
+  const auto make = [is_literal = call.args[1]->IsLiteral()](Text pattern, Text escape) {
+    const bool is_implied = escape.empty() && (!is_literal || pattern.find('_') != Text::npos);
+    return LikePattern(pattern, is_implied ? "\\" : escape, is_implied);
+  };
   return EscapedPatternKernel(
-      [](Text pattern, Text escape) { return LikePattern(pattern, escape); },
-      [](const LikePattern& like, Text text) { return like.Matches(text); });
+      make, [](const LikePattern& like, Text text) { return like.Matches(text); });
 }
 
 Kernel CompileSimilar(const Expr&, const EvalContext&) {

@@ -174,13 +174,13 @@ void Overlay(std::string& out, Text text, Text insert, int32_t start, int32_t le
   if (length >= 0) out += CharacterRange(text.substr(begin), length, INT32_MAX);
 }
 
-void ConformAll(PendingCall& call, size_t fewest) {
-  call.RequireCount(fewest);
+void ConformAll(PendingCall& call) {
+  call.RequireCount(1);
   for (size_t i = 0; i < call.size(); ++i) ConformAt(call, i, kText);
 }
 
 ExprPtr ResolveConcat(PendingCall& call) {
-  ConformAll(call, 1);
+  ConformAll(call);
   return call.Returning(Type::String().NotNull());
 }
 
@@ -201,7 +201,7 @@ Column ConcatTexts(Arguments& arguments) {
 }
 
 ExprPtr ResolveJoin(PendingCall& call) {
-  ConformAll(call, 2);
+  ConformAll(call);
   return call.Returning(Type::String());
 }
 

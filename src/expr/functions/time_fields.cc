@@ -17,6 +17,11 @@ int64_t Thursday(Instant time) { return time.days() + 4 - IsoDayOfWeek(time.days
 
 template <auto kField>
 Column ExtractEach(const Column& times, LocalTimeCodec& codec) {
+  if (codec.HoldsLocalMillis()) {
+    const auto* millis = times.values<int64_t>();
+    return Generate(times.size(), times.validity(),
+                    [=](int row) -> int64_t { return kField(Instant::Of<1000>(millis[row])); });
+  }
   return Generate(times.size(), times.validity(),
                   [&](int row) -> int64_t { return kField(codec.Read(times, row)); });
 }
@@ -77,7 +82,7 @@ ExprPtr ResolveExtract(PendingCall& call) {
   if (type.IsInterval()) {
     call.Require((TimeUnitNamed(name).months > 0) == type.Is(TypeId::kIntervalMonths));
   } else {
-    call.Require(IsPointInTime(type) && !(type.Is(TypeId::kTime) && FieldNamed(name).needs_date));
+    call.Require(!(FieldNamed(name).needs_date && type.Is(TypeId::kTime)) && IsPointInTime(type));
   }
   return call.Returning(Type::BigInt().NotNull());
 }
