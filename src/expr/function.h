@@ -28,7 +28,7 @@ class Arguments {
   Buffer Validity();
 };
 
-// Computes one call, a batch at a time. It belongs to one task, and may keep caches.
+// Computes one call on a batch of at least one row. It belongs to one task, and may keep caches.
 using Kernel = std::function<Column(Arguments& arguments)>;
 
 // The one declaration of a scalar function or operator.

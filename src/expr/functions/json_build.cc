@@ -31,14 +31,14 @@ void AppendMember(std::string& out, Text key, Text json) {
   out.append(":").append(json);
 }
 
-// Objects with the same keys in every row.
-Column Objects(int rows, const Buffer& validity, const std::map<Text, Column>& members,
-               bool keep_nulls) {
-  return GenerateText(rows, validity, [&](std::string& out, int row) {
+Column RowsAsJson(const Column& rows, const Type& type) {
+  std::map<Text, Column> members;
+  for (int i = 0; i < std::ssize(type.fields()); ++i) {
+    members[type.fields()[i].name] = AsJson(rows.Field(i), type.fields()[i].type);
+  }
+  return GenerateText(rows.size(), rows.validity(), [&](std::string& out, int row) {
     out = "{";
-    for (const auto& [key, jsons] : members) {
-      if (keep_nulls || !jsons.IsNull(row)) AppendMember(out, key, OrNull(jsons, row));
-    }
+    for (const auto& [key, jsons] : members) AppendMember(out, key, OrNull(jsons, row));
     out += '}';
   });
 }
@@ -74,13 +74,7 @@ void AppendIsoTimestamp(std::string& out, Text text, bool is_instant) {
 }
 
 Column AsJson(const Column& values, const Type& type) {
-  if (type.Is(TypeId::kRow)) {
-    std::map<Text, Column> members;
-    for (int i = 0; i < std::ssize(type.fields()); ++i) {
-      members[type.fields()[i].name] = AsJson(values.Field(i), type.fields()[i].type);
-    }
-    return Objects(values.size(), values.validity(), members, /*keep_nulls=*/true);
-  }
+  if (type.Is(TypeId::kRow)) return RowsAsJson(values, type);
   if (type.IsNested()) return ListsAsJson(values, type);
   TimeZone utc;
   const Column texts =
@@ -131,8 +125,8 @@ ExprPtr ResolveConstructor(PendingCall& call) {
   call.Require(!is_object || call.size() % 2 == 1);
   for (size_t i = 1; i < call.size(); ++i) {
     if (is_object && i % 2 == 1) {
-      if (!call.args[i]->IsLiteral() || !call.type(i).IsString() || call.type(i).nullable()) {
-        throw UserError("A key of JSON_OBJECT must be a string literal.");
+      if (!call.type(i).IsString() || call.type(i).nullable()) {
+        throw UserError("A key of JSON_OBJECT must be a string that can't be NULL. Use COALESCE.");
       }
     } else {
       call.args[i] = MakeCall("JSON_STRING", {call.args[i]});
@@ -142,10 +136,24 @@ ExprPtr ResolveConstructor(PendingCall& call) {
 }
 
 Column BuildObjects(Arguments& arguments) {
-  std::map<Text, Column> members;
-  for (size_t i = 1; i < arguments.size(); i += 2)
-    members[arguments[i].BytesAt(0)] = arguments[i + 1];
-  return Objects(arguments.rows(), {}, members, arguments[0].BytesAt(0) == "NULL");
+  const std::vector<Column> columns = arguments.All();
+  const bool keep_nulls = columns[0].BytesAt(0) == "NULL";
+  std::vector<std::pair<Text, size_t>> members;  // each key, and the argument that is its value
+  return GenerateText(arguments.rows(), {}, [&](std::string& out, int row) {
+    members.clear();
+    for (size_t value = 2; value < columns.size(); value += 2) {
+      if (!keep_nulls && columns[value].IsNull(row)) continue;
+      members.emplace_back(OrNull(columns[value - 1], row), value);
+    }
+    std::ranges::sort(members);
+    out = "{";
+    for (size_t i = 0; i < members.size(); ++i) {
+      const auto [key, value] = members[i];
+      const bool is_overridden = i + 1 < members.size() && members[i + 1].first == key;
+      if (!is_overridden) AppendMember(out, key, OrNull(columns[value], row));
+    }
+    out += '}';
+  });
 }
 
 Column BuildArrays(Arguments& arguments) {
@@ -191,7 +199,7 @@ Functions JsonBuildFunctions() {
   return {
       {"JSON_STRING", "JSON_STRING(value)", "The value as JSON text.", ResolveString,
        CompileString},
-      {"JSON_OBJECT", "JSON_OBJECT([KEY] 'key' VALUE value, ... [NULL | ABSENT ON NULL])",
+      {"JSON_OBJECT", "JSON_OBJECT([KEY] key VALUE value, ... [NULL | ABSENT ON NULL])",
        "An object, with its keys in order. NULL values are kept unless ABSENT is given.",
        ResolveConstructor, EachBatch<BuildObjects>},
       {"JSON_ARRAY", "JSON_ARRAY(value, ... [NULL | ABSENT ON NULL])",
