@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/log.h"
 
 namespace moulin {
 
@@ -23,6 +24,21 @@ void Storage::WriteAtomically(std::string_view path, std::string_view bytes) {
   const std::string temporary = fmt::format("{}.tmp", path);
   WriteAll(temporary, bytes);
   Rename(temporary, path);
+}
+
+void Storage::Discard(std::string_view path) {
+  try {
+    Remove(path);
+  } catch (const Error& error) {
+    Notice("An unused file is left behind. " + error.message());
+  }
+}
+
+void Storage::EnsureFolder(std::string_view path) {
+  if (Stat(path)) return;
+  const std::string marker = JoinPath(path, ".new");
+  Create(marker);
+  Remove(marker);
 }
 
 std::string JoinPath(std::string_view folder, std::string_view name) {

@@ -55,6 +55,10 @@ class Storage {
   void WriteAll(std::string_view path, std::string_view bytes);
   // Readers see the old content or the new, never a part.
   void WriteAtomically(std::string_view path, std::string_view bytes);
+  // Removes a file that nothing refers to. A failure is only worth a notice.
+  void Discard(std::string_view path);
+  // Makes the folder, for those who need it before it holds a file.
+  void EnsureFolder(std::string_view path);
 
   static Storage& Local();
 };

@@ -77,6 +77,26 @@ std::string Quote(std::string_view text, char quote) {
   return result + quote;
 }
 
+void AppendJsonString(std::string& out, std::string_view text) {
+  constexpr std::string_view kEscapedCharacters = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kEscapeLetters = "\"\\bfnrt";
+  out += '"';
+  size_t plain_begin = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (static_cast<uint8_t>(c) >= ' ' && c != '"' && c != '\\') continue;
+    out += text.substr(plain_begin, i - plain_begin);
+    plain_begin = i + 1;
+    if (const size_t index = kEscapedCharacters.find(c); index != std::string_view::npos) {
+      out.append({'\\', kEscapeLetters[index]});
+    } else {
+      out += fmt::format("\\u{:04X}", static_cast<int>(c));
+    }
+  }
+  out += text.substr(plain_begin);
+  out += '"';
+}
+
 std::string ToHex(std::string_view bytes) {
   std::string hex;
   hex.reserve(bytes.size() * 2);

@@ -17,6 +17,8 @@ std::string_view Trim(std::string_view text);
 std::vector<std::string_view> SplitText(std::string_view text, char separator);
 // Wraps in `quote`, doubling any inside, as SQL does.
 std::string Quote(std::string_view text, char quote);
+// In quotes, with the escapes that JSON needs.
+void AppendJsonString(std::string& out, std::string_view text);
 std::string ToHex(std::string_view bytes);
 // The whole of `text` as a decimal integer with an optional sign.
 std::optional<int64_t> ParseInt64(std::string_view text);

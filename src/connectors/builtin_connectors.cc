@@ -1,6 +1,8 @@
 #include "connectors/builtin_connectors.h"
 
 #include "connectors/filesystem/file_table.h"
+#include "connectors/iceberg/iceberg_catalog.h"
+#include "connectors/iceberg/iceberg_table.h"
 #include "table/memory_catalog.h"
 
 namespace moulin {
@@ -8,6 +10,8 @@ namespace moulin {
 ConnectorRegistry BuiltinConnectors() {
   ConnectorRegistry registry;
   registry.Add(FilesystemConnector());
+  registry.Add(IcebergConnector());
+  registry.Add(IcebergCatalogFactory());
   registry.Add(MemoryCatalogFactory());
   return registry;
 }

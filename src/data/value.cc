@@ -1,6 +1,7 @@
 #include "data/value.h"
 
 #include <cmath>
+#include <compare>
 
 namespace moulin {
 
@@ -10,6 +11,14 @@ bool Value::operator==(const Value& other) const {
   if (left == nullptr || right == nullptr) return content_ == other.content_;
   if (std::isnan(*left)) return std::isnan(*right);
   return *left == *right && std::signbit(*left) == std::signbit(*right);
+}
+
+bool Value::IsBefore(const Value& other) const {
+  if (std::holds_alternative<bool>(content_)) return !boolean() && other.boolean();
+  if (std::holds_alternative<int64_t>(content_)) return integer() < other.integer();
+  if (std::holds_alternative<Int128>(content_)) return decimal() < other.decimal();
+  if (std::holds_alternative<std::string>(content_)) return bytes() < other.bytes();
+  return std::strong_order(floating(), other.floating()) < 0;
 }
 
 Value ValueAt(const Column& column, int row) {

@@ -37,6 +37,8 @@ class Value {
 
   // Sameness, not SQL's equality: NULL is NULL, NaN is NaN, and 0.0 is not -0.0.
   bool operator==(const Value& other) const;
+  // For two scalars of one layout, neither NULL nor NaN. Bytes are unsigned; -0.0 is before 0.0.
+  bool IsBefore(const Value& other) const;
 
  private:
   std::variant<std::monostate, bool, int64_t, Int128, double, std::string, List> content_;

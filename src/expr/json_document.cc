@@ -200,20 +200,4 @@ void AppendJsonNumber(std::string& out, std::string_view text) {
   out += digits;
 }
 
-void AppendJsonString(std::string& out, std::string_view text) {
-  constexpr std::string_view kSpecials = "\"\\\b\f\n\r\t";
-  constexpr std::string_view kLetters = "\"\\bfnrt";
-  out += '"';
-  for (const char c : text) {
-    if (static_cast<uint8_t>(c) >= ' ' && c != '"' && c != '\\') {
-      out += c;
-    } else if (const size_t special = kSpecials.find(c); special != kSpecials.npos) {
-      out.append(1, '\\').append(1, kLetters[special]);
-    } else {
-      out += fmt::format("\\u{:04X}", static_cast<int>(c));
-    }
-  }
-  out += '"';
-}
-
 }  // namespace moulin

@@ -56,6 +56,5 @@ class JsonDocument {
 
 // Rewrites a JSON number as Java's BigDecimal prints it.
 void AppendJsonNumber(std::string& out, std::string_view text);
-void AppendJsonString(std::string& out, std::string_view text);
 
 }  // namespace moulin

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/options.h"
 #include "base/storage.h"
 #include "data/batch.h"
@@ -26,11 +27,18 @@ struct FilePosition {
 struct FileSlice {
   static constexpr int64_t kToEnd = std::numeric_limits<int64_t>::max();
 
+  static FileSlice ReadFrom(ByteReader& reader);
+  void WriteTo(ByteWriter& writer) const;
+
   std::string path;
   int64_t begin = 0;
   int64_t end = kToEnd;
   std::optional<FilePosition> resume_at;
 };
+
+// Cuts a file into slices of about `slice_bytes`.
+std::vector<FileSlice> CutIntoSlices(const std::string& path, int64_t file_bytes,
+                                     int64_t slice_bytes);
 
 class FileReader {
  public:

@@ -34,7 +34,8 @@ class FileCommitter final : public Committer {
     if (root && !root->is_directory) {
       throw UserError("Can't write into '{}': it is a file, not a folder.", plan_.root);
     }
-    if (!root) MakeRoot();
+    // So that a table with no rows can be read.
+    storage_.EnsureFolder(plan_.root);
     if (state) Restore(*state);
   }
 
@@ -73,13 +74,6 @@ class FileCommitter final : public Committer {
     std::vector<std::string> added;
     std::vector<std::string> removed;
   };
-
-  // So that a table with no rows can be read.
-  void MakeRoot() {
-    const std::string marker = HiddenPathOf(JoinPath(plan_.root, "folder"));
-    storage_.Create(marker);
-    storage_.Remove(marker);
-  }
 
   void Restore(const std::string& state) {
     ByteReader reader(Unseal(kFormat, kVersion, state, plan_.root).payload);

@@ -1,7 +1,10 @@
 #include "connectors/filesystem/file_scan.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/log.h"
+#include "expr/evaluator.h"
 
 namespace moulin {
 namespace {
@@ -39,6 +42,34 @@ class FolderWalk {
   const PartitionPath& partitions_;
 };
 
+bool UsesAny(const Expr& expr, const Schema& columns, const Schema& some) {
+  if (expr.IsColumn()) return FindField(some, columns[expr.index].name).has_value();
+  return std::ranges::any_of(expr.args, [&](auto& arg) { return UsesAny(*arg, columns, some); });
+}
+
+// Drops the files whose partition or metadata fails a filter.
+void Prune(const FileScan& scan, const Environment& environment, std::vector<FileInfo>& files) {
+  const Schema& columns = scan.request.columns;
+  for (const ExprPtr& filter : scan.request.filters) {
+    if (UsesAny(*filter, columns, scan.decoded) || !IsDeterministic(*filter)) continue;
+    Batch batch{.rows = static_cast<int>(files.size())};
+    for (const Field& column : columns) {
+      ColumnBuilder values(column.type);
+      if (UsesAny(*filter, columns, {column})) {
+        for (const FileInfo& file : files) AppendValue(values, scan.FileValue(column.name, file));
+      }
+      batch.columns.push_back(values.Finish());
+    }
+    try {
+      Evaluator evaluator({filter}, {.environment = environment, .time_zone = scan.use.time_zone});
+      files = Pick(files, TrueRows(evaluator.Evaluate(batch)[0]));
+    } catch (const Error& error) {
+      // Another condition may keep every row of that file from this one.
+      if (error.kind() != ErrorKind::kData) throw;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<FileInfo> FileScan::ListFiles(const Environment& environment, bool is_first) const {
@@ -59,6 +90,7 @@ std::vector<FileInfo> FileScan::ListFiles(const Environment& environment, bool i
   std::erase_if(walk.files, [&](const FileInfo& file) {
     return file.size == 0 || (path_pattern && !path_pattern->Matches(file.path));
   });
+  Prune(*this, environment, walk.files);
   return std::move(walk.files);
 }
 

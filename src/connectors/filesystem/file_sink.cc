@@ -1,7 +1,6 @@
 #include "connectors/filesystem/file_sink.h"
 
 #include "base/error.h"
-#include "base/log.h"
 #include "connectors/filesystem/file_committer.h"
 #include "connectors/filesystem/file_table.h"
 #include "formats/fanout_writer.h"
@@ -60,11 +59,7 @@ class FileSinkWriter final : public SinkWriter {
             [this](const Value::List& partition) { return Open(partition); }) {}
 
   ~FileSinkWriter() override {
-    try {
-      for (const std::string& path : paths_) environment_.storage.Remove(HiddenPathOf(path));
-    } catch (const Error& error) {
-      Notice("An uncommitted file is left behind. " + error.message());
-    }
+    for (const std::string& path : paths_) environment_.storage.Discard(HiddenPathOf(path));
   }
 
   void Write(const Batch& batch) override {

@@ -1,10 +1,8 @@
 #include "connectors/filesystem/file_source.h"
 
-#include <deque>
-
 #include "base/error.h"
 #include "connectors/filesystem/file_scan.h"
-#include "connectors/filesystem/file_split.h"
+#include "connectors/slice_reader.h"
 
 namespace moulin {
 namespace {
@@ -33,50 +31,27 @@ const Option<std::string> kReportStatistics({
     .choices = {"all", "none"},
 });
 
-class FileSourceReader final : public SourceReader {
+class FileSourceReader final : public SliceReader {
  public:
   FileSourceReader(std::shared_ptr<const FileScan> scan, const SubtaskContext& context)
-      : scan_(std::move(scan)), context_(context) {}
-
-  bool WantsSplit() const override { return splits_.empty(); }
-  void AddSplit(Split split) override { splits_.push_back(std::move(split)); }
-
-  ReadResult Read() override {
-    if (splits_.empty()) return {};
-    if (!reader_) Open();
-    ReadResult result{.split_id = splits_.front().id};
-    if (const std::optional<Batch> decoded = reader_->Next(context_.batch_rows)) {
-      file_.slice.resume_at = reader_->position();
-      result.batch = AddFileColumns(*decoded);
-      return result;
-    }
-    reader_.reset();
-    splits_.pop_front();
-    result.batch = BatchBuilder(TypesOf(scan_->request.columns)).Finish();
-    result.split_finished = true;
-    return result;
-  }
-
-  std::vector<Split> Snapshot() const override {
-    std::vector<Split> splits(splits_.begin(), splits_.end());
-    if (reader_) splits.front() = file_.Encode();
-    return splits;
-  }
+      : SliceReader(scan->request.columns, context.batch_rows),
+        scan_(std::move(scan)),
+        storage_(context.environment.storage) {}
 
  private:
-  void Open() {
-    file_ = FileSplit::Decode(splits_.front());
-    const FileInfo info{file_.slice.path, false, file_.file_bytes, file_.modified_millis};
+  std::unique_ptr<FileReader> Open(const SliceSplit& split) override {
+    ByteReader details(split.details);
+    const FileInfo info{split.slice.path, false, details.Int(), details.Int()};
     file_values_.clear();
     for (const Field& column : scan_->request.columns) {
       const bool is_decoded = FindField(scan_->decoded, column.name).has_value();
       file_values_.push_back(is_decoded ? std::nullopt
                                         : std::optional(scan_->FileValue(column.name, info)));
     }
-    reader_ = scan_->input->Open(context_.environment.storage, file_.slice);
+    return scan_->input->Open(storage_, split.slice);
   }
 
-  Batch AddFileColumns(const Batch& decoded) const {
+  Batch Complete(Batch decoded) const override {
     Batch batch{.rows = decoded.rows, .kinds = decoded.kinds};
     auto next_decoded = decoded.columns.begin();
     for (size_t i = 0; i < file_values_.size(); ++i) {
@@ -88,11 +63,8 @@ class FileSourceReader final : public SourceReader {
   }
 
   std::shared_ptr<const FileScan> scan_;
-  SubtaskContext context_;
-  std::deque<Split> splits_;
-  // These are of the first split, once it is open.
-  FileSplit file_;
-  std::unique_ptr<FileReader> reader_;
+  Storage& storage_;
+  // For each column that is the same throughout the open file.
   std::vector<std::optional<Value>> file_values_;
 };
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "expr/base64.h"
 #include "expr/characters.h"
 #include "expr/functions/families.h"
 #include "expr/row_kernel.h"

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/base64.h"
 #include "base/text.h"
-#include "expr/base64.h"
 #include "expr/characters.h"
 #include "expr/functions/families.h"
 #include "expr/json_document.h"

@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <cstring>
-#include <iterator>
 #include <optional>
 
 #include "base/text.h"
@@ -163,24 +162,6 @@ bool JsonCursor::Expected(std::string_view what) {
 bool JsonCursor::Fail(const char* where, std::string reason) {
   error_ = {where, std::move(reason)};
   return false;
-}
-
-void AppendJsonString(std::string& out, std::string_view text) {
-  out += '"';
-  size_t plain_begin = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (static_cast<uint8_t>(c) >= ' ' && c != '"' && c != '\\') continue;
-    out += text.substr(plain_begin, i - plain_begin);
-    plain_begin = i + 1;
-    if (const size_t index = kEscapedCharacters.find(c); index != std::string_view::npos) {
-      out.append({'\\', kEscapeLetters[index]});
-    } else {
-      fmt::format_to(std::back_inserter(out), "\\u{:04X}", static_cast<int>(c));
-    }
-  }
-  out += text.substr(plain_begin);
-  out += '"';
 }
 
 }  // namespace moulin

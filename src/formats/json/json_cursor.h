@@ -91,7 +91,4 @@ class JsonCursor {
   BadRecord error_{};
 };
 
-// In quotes, with the escapes that JSON needs.
-void AppendJsonString(std::string& out, std::string_view text);
-
 }  // namespace moulin

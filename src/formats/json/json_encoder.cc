@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "formats/json/json_cursor.h"
+#include "base/text.h"
 
 namespace moulin {
 namespace {

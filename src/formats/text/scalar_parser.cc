@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -10,7 +11,6 @@
 #include "data/decimal.h"
 #include "data/floating_text.h"
 #include "formats/text/bad_text.h"
-#include "formats/text/base64.h"
 
 namespace moulin {
 namespace {
@@ -184,8 +184,9 @@ bool ScalarParser::ParseTrimmed(std::string_view text, ColumnBuilder& builder) {
     }
     case TypeId::kBinary:
     case TypeId::kVarbinary:
-      if (!DecodeBase64(text, builder.bytes())) return false;
-      builder.EndBytes();
+      decoded_.clear();
+      if (!AppendFromBase64(decoded_, text)) return false;
+      builder.AppendBytes(decoded_);
       return true;
     case TypeId::kDate:
       return ParseDate(text, builder);

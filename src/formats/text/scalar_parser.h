@@ -37,6 +37,7 @@ class ScalarParser {
 
   std::string name_;
   Type type_;
+  std::string decoded_;
   bool has_noticed_ = false;
   char last_second_text_[kSecondLength] = {};
   std::optional<int64_t> last_second_;

@@ -4,10 +4,10 @@
 
 #include <iterator>
 
+#include "base/base64.h"
 #include "data/calendar.h"
 #include "data/decimal.h"
 #include "data/floating_text.h"
-#include "formats/text/base64.h"
 
 namespace moulin {
 namespace {

@@ -1,4 +1,4 @@
-#include "formats/text/base64.h"
+#include "base/base64.h"
 
 #include <array>
 #include <cstdint>
@@ -32,23 +32,20 @@ void AppendBase64(std::string& out, std::string_view bytes) {
   out += bit_count == 2 ? "==" : "=";
 }
 
-bool DecodeBase64(std::string_view text, BufferBuilder& out) {
-  for (int i = 0; i < 2 && text.ends_with('='); ++i) text.remove_suffix(1);
+bool AppendFromBase64(std::string& out, std::string_view text) {
+  const bool is_padded = text.size() % 4 == 0;
+  for (int i = 0; i < 2 && is_padded && text.ends_with('='); ++i) text.remove_suffix(1);
   if (text.size() % 4 == 1) return false;
-  const size_t old_size = out.size();
   uint32_t bits = 0;
   int bit_count = 0;
   for (const char digit : text) {
     const int value = kDigitValues[static_cast<uint8_t>(digit)];
-    if (value < 0) {
-      out.Truncate(old_size);
-      return false;
-    }
+    if (value < 0) return false;
     bits = bits << 6 | value;
     bit_count += 6;
     if (bit_count < 8) continue;
     bit_count -= 8;
-    out.Append(static_cast<uint8_t>(bits >> bit_count));
+    out += static_cast<char>(bits >> bit_count);
   }
   return true;
 }

@@ -1,0 +1,149 @@
+#include "connectors/iceberg/iceberg_catalog.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "connectors/iceberg/iceberg_sink.h"
+#include "connectors/iceberg/iceberg_source.h"
+#include "connectors/iceberg/iceberg_table.h"
+#include "connectors/iceberg/table_mapping.h"
+
+namespace moulin {
+namespace {
+
+const Option<std::string> kDefaultDatabase({
+    .key = "default-database",
+    .default_text = "default",
+    .description = "The database that USE CATALOG chooses. It always exists.",
+});
+const Option<std::string> kCatalogType({
+    .key = "catalog-type",
+    .default_text = "sqlite",
+    .description =
+        "The kind of catalog. The embedded one has the layout of Iceberg's JDBC catalog.",
+    .choices = {"sqlite"},
+});
+const Option<std::string> kPropertyVersion({
+    .key = "property-version",
+    .default_text = "1",
+    .description = "The version of these options, as Flink has it.",
+    .choices = {"1"},
+});
+const Option<bool> kCacheEnabled({
+    .key = "cache-enabled",
+    .default_text = "false",
+    .description =
+        "Allows stale tables. Moulin reads a table afresh for each statement regardless.",
+});
+
+// A catalog would forget these, and they would seem to have been ignored.
+void RefuseOptionsOfOneUse(const OptionMap& options) {
+  OptionSpecs specs = {&kIcebergBranch};
+  for (const OptionSpecs& group : {IcebergSourceOptions(), IcebergSinkOptions()}) {
+    specs.insert(specs.end(), group.begin(), group.end());
+  }
+  for (const OptionSpec* spec : specs) {
+    if (options.contains(spec->key)) {
+      throw UserError("Option '{}' is for one statement. Give it in an OPTIONS hint.", spec->key);
+    }
+  }
+}
+
+class IcebergCatalog final : public Catalog {
+ public:
+  IcebergCatalog(std::string name, const OptionMap& options, const Environment& environment)
+      : name_(std::move(name)),
+        warehouse_(AbsolutePath(kIcebergWarehouse.Get(options))),
+        default_database_(kDefaultDatabase.Get(options)),
+        metastore_(iceberg::OpenSqliteMetastore(environment, name_, warehouse_)) {}
+
+  bool durable() const override { return true; }
+  std::string default_database() const override { return default_database_; }
+
+  std::vector<std::string> ListDatabases() override {
+    std::vector<std::string> databases = metastore_->ListNamespaces();
+    if (std::ranges::count(databases, default_database_) == 0) {
+      databases.insert(std::ranges::upper_bound(databases, default_database_), default_database_);
+    }
+    return databases;
+  }
+
+  void CreateDatabase(const std::string& database, const OptionMap& options) override {
+    metastore_->CreateNamespace(database, options);
+  }
+
+  void DropDatabase(const std::string& database) override {
+    if (database == default_database_) throw UserError("The default database can't be dropped.");
+    metastore_->DropNamespace(database);
+  }
+
+  std::vector<std::string> ListTables(const std::string& database) override {
+    return metastore_->ListTables(database);
+  }
+
+  std::optional<TableDefinition> GetTable(const std::string& database,
+                                          const std::string& table) override {
+    const std::optional<iceberg::TableMetadata> metadata = metastore_->Find({database, table});
+    if (!metadata) return std::nullopt;
+    TableDefinition definition = DescribeIcebergTable(*metadata);
+    definition.options.insert({{"connector", "iceberg"},
+                               {kIcebergCatalogName.key, name_},
+                               {kIcebergWarehouse.key, warehouse_},
+                               {kIcebergDatabase.key, database},
+                               {kIcebergTableName.key, table},
+                               {kIcebergSchemaId.key, std::to_string(metadata->schema().id)}});
+    return definition;
+  }
+
+  void CreateTable(const std::string& database, const std::string& table,
+                   const TableDefinition& definition) override {
+    RefuseOptionsOfOneUse(definition.options);
+    if (!CreateIcebergTable(*metastore_, {database, table}, definition)) {
+      throw UserError("The table {}.{} already exists.", database, table);
+    }
+  }
+
+  void AlterTable(const std::string& database, const std::string& table,
+                  const TableDefinition& definition) override {
+    RefuseOptionsOfOneUse(definition.options);
+    const iceberg::TableId id{database, table};
+    iceberg::TableMetadata base = metastore_->Load(id);
+    const int schema_id = base.schema().id;
+    const iceberg::TableMetadata::Change change = ChangeIcebergTable(base, definition);
+    // A refusal means that another writer got in first, which only a new schema makes matter.
+    while (!metastore_->Commit(id, base, change)) {
+      base = metastore_->Load(id);
+      if (base.schema().id != schema_id) throw RetryableError("The table changed meanwhile.");
+    }
+  }
+
+  void RenameTable(const std::string& database, const std::string& table,
+                   const std::string& new_name) override {
+    metastore_->Rename({database, table}, {database, new_name});
+  }
+
+  void DropTable(const std::string& database, const std::string& table) override {
+    metastore_->Drop({database, table});
+  }
+
+ private:
+  std::string name_;
+  std::string warehouse_;
+  std::string default_database_;
+  std::unique_ptr<iceberg::Metastore> metastore_;
+};
+
+}  // namespace
+
+CatalogFactory IcebergCatalogFactory() {
+  return {.type = "iceberg",
+          .description = "Iceberg tables in a local folder, with an embedded SQLite catalog.",
+          .options = {&kIcebergWarehouse, &kCatalogType, &kDefaultDatabase, &kPropertyVersion,
+                      &kCacheEnabled},
+          .make = [](const std::string& name, const OptionMap& options,
+                     const Environment& environment) {
+            return std::make_unique<IcebergCatalog>(name, options, environment);
+          }};
+}
+
+}  // namespace moulin

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "connectors/iceberg/iceberg_table.h"
+
+namespace moulin {
+
+OptionSpecs IcebergSourceOptions();
+std::shared_ptr<const Source> MakeIcebergSource(IcebergTable table, const ScanRequest& request);
+
+}  // namespace moulin

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "iceberg/metastore.h"
+#include "table/connector.h"
+
+namespace moulin {
+
+// The options that say where a table is.
+extern const Option<std::string> kIcebergWarehouse;
+extern const Option<std::string> kIcebergCatalogName;
+extern const Option<std::string> kIcebergDatabase;
+extern const Option<std::string> kIcebergTableName;
+extern const Option<int64_t> kIcebergSchemaId;
+extern const Option<std::string> kIcebergBranch;
+// And those that matter only when it is made.
+extern const Option<std::string> kIcebergFormatVersion;
+extern const Option<std::string> kIcebergLocation;
+
+using OpenMetastore = std::function<std::unique_ptr<iceberg::Metastore>(
+    const Environment&, const std::string& name, const std::string& warehouse)>;
+
+// An Iceberg table as one job uses it.
+class IcebergTable {
+ public:
+  IcebergTable(TableUse use, OpenMetastore open);
+
+  const TableUse& use() const { return use_; }
+  const OptionMap& options() const { return use_.table.options; }
+  const iceberg::TableId& id() const { return id_; }
+
+  std::unique_ptr<iceberg::Metastore> Connect(const Environment& environment) const;
+  // The schema that the plan's names come from. Through its field ids, they still find their
+  // columns after the table has evolved.
+  const iceberg::TableSchema& PlannedSchema(const iceberg::TableMetadata& metadata) const;
+
+ private:
+  TableUse use_;
+  OpenMetastore open_;
+  std::string catalog_name_;
+  std::string warehouse_;
+  iceberg::TableId id_;
+};
+
+Connector IcebergConnector(const OpenMetastore& open = iceberg::OpenSqliteMetastore);
+
+}  // namespace moulin

@@ -1,0 +1,253 @@
+#include "connectors/iceberg/table_mapping.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "connectors/iceberg/iceberg_table.h"
+#include "iceberg/table_properties.h"
+
+namespace moulin {
+namespace {
+
+using iceberg::NestedField;
+using iceberg::TableMetadata;
+using iceberg::Transform;
+using Json = nlohmann::json;
+using Kind = TableColumn::Kind;
+
+constexpr int kSqlVersion = 1;
+const std::string kSqlProperty = "moulin.sql";
+const std::string kCommentProperty = "comment";
+
+bool IsOurs(std::string_view key) { return key.starts_with("moulin."); }
+
+// Iceberg's own properties all have dots, and the options for one use of a table have none.
+bool IsShownProperty(std::string_view key) {
+  return key.find('.') != std::string_view::npos && !IsOurs(key);
+}
+
+Transform TransformOf(const PartitionField& field) {
+  std::string name = field.transform.empty() ? "identity" : field.transform;
+  if (name.ends_with('s')) name.pop_back();
+  const auto transform =
+      Transform::Parse(field.argument ? fmt::format("{}[{}]", name, *field.argument) : name);
+  if (transform) return *transform;
+  throw UserError(
+      "Can't partition by {}({}{}). The transforms are years(c), months(c), days(c), hours(c), "
+      "bucket(n, c) and truncate(n, c), where n is positive.",
+      field.transform, field.argument ? fmt::format("{}, ", *field.argument) : "", field.column);
+}
+
+iceberg::TableSchema SchemaOf(const TableDefinition& definition) {
+  if (definition.view)
+    throw UserError("An Iceberg catalog can't hold views. Use CREATE TEMPORARY VIEW.");
+  for (const TableColumn& column : definition.columns) {
+    if (column.kind == Kind::kMetadata) {
+      throw UserError("An Iceberg table has no metadata for the column '{}'.", column.name);
+    }
+  }
+  iceberg::TableSchema schema = iceberg::TableSchema::FromSql(definition.PhysicalSchema());
+  if (schema.columns.empty()) throw UserError("An Iceberg table needs a stored column.");
+  for (NestedField& column : schema.columns)
+    column.doc = definition.FindColumn(column.name)->comment;
+  for (const std::string& name : definition.primary_key) {
+    const NestedField* column = schema.FindColumn(name);
+    if (column == nullptr || column->type.nullable() || column->type.IsNested() ||
+        column->type.IsFloating()) {
+      throw UserError("'{}' can't be part of an Iceberg table's key, because of its type.", name);
+    }
+    schema.identifier_ids.push_back(column->id);
+  }
+  return schema;
+}
+
+// Expressions were checked against the declared types, so those are kept with them: a watermark
+// needs its TIMESTAMP(3), which Iceberg would widen.
+std::optional<std::string> EncodeSql(const TableDefinition& definition,
+                                     const iceberg::TableSchema& schema) {
+  Json json = {{"version", kSqlVersion}, {"computed", Json::array()}, {"types", Json::object()}};
+  for (int position = 0; const TableColumn& column : definition.columns) {
+    if (column.kind == Kind::kComputed) {
+      json["computed"].push_back({{"position", position},
+                                  {"name", column.name},
+                                  {"type", column.type.ToString()},
+                                  {"expression", column.expression},
+                                  {"comment", column.comment}});
+    } else if (const NestedField* field = schema.FindColumn(column.name);
+               field->type != column.type) {
+      json["types"][std::to_string(field->id)] = column.type.ToString();
+    }
+    ++position;
+  }
+  if (const auto& watermark = definition.watermark) {
+    json["watermark"] = {{"column", watermark->column}, {"expression", watermark->expression}};
+  }
+  if (json["computed"].empty() && !definition.watermark) return std::nullopt;
+  return json.dump();
+}
+
+void DecodeSql(const Json& json, const iceberg::TableSchema& schema, TableDefinition& definition) {
+  if (json.at("version") > kSqlVersion) throw UserError("The table was defined by a newer Moulin.");
+  for (size_t i = 0; i < schema.columns.size(); ++i) {
+    const std::string text = json.at("types").value(std::to_string(schema.columns[i].id), "");
+    // Another engine may have changed the column since.
+    if (!text.empty() && iceberg::StoredType(Type::Parse(text)) == schema.columns[i].type) {
+      definition.columns[i].type = Type::Parse(text);
+    }
+  }
+  for (const Json& column : json.at("computed")) {
+    const size_t position =
+        std::min(column.at("position").get<size_t>(), definition.columns.size());
+    definition.columns.insert(definition.columns.begin() + static_cast<ptrdiff_t>(position),
+                              {.name = column.at("name"),
+                               .type = Type::Parse(column.at("type").get<std::string>()),
+                               .kind = Kind::kComputed,
+                               .expression = column.at("expression"),
+                               .comment = column.at("comment")});
+  }
+  if (json.contains("watermark")) {
+    definition.watermark = {json["watermark"].at("column"), json["watermark"].at("expression")};
+  }
+}
+
+OptionMap PropertiesOf(const TableDefinition& definition, const iceberg::TableSchema& schema) {
+  OptionMap options = definition.options;
+  const auto connector = options.extract("connector");
+  if (connector && connector.mapped() != "iceberg") {
+    throw UserError(
+        "An Iceberg catalog can't hold a table of connector '{}'. Use CREATE TEMPORARY TABLE.",
+        connector.mapped());
+  }
+  ValidateOptions(options, IcebergConnector().options({}), "an Iceberg table");
+  OptionMap properties;
+  for (const auto& [key, value] : options) {
+    if (IsOurs(key)) throw UserError("The property '{}' is Moulin's own to set.", key);
+    if (IsShownProperty(key)) properties[key] = value;
+  }
+  for (const OptionSpec* spec : iceberg::TableProperties()) {
+    if (!spec->aliases.empty() && options.contains(spec->key))
+      properties[spec->aliases[0]] = options[spec->key];
+  }
+  // Other engines read sizes as plain numbers only.
+  for (auto& [key, value] : properties) {
+    const std::optional<ByteSize> size =
+        key.ends_with("-bytes") ? ParseByteSize(value) : std::nullopt;
+    if (size) value = std::to_string(size->bytes);
+  }
+  if (!definition.comment.empty()) properties[kCommentProperty] = definition.comment;
+  if (std::optional<std::string> sql = EncodeSql(definition, schema))
+    properties[kSqlProperty] = *sql;
+  return properties;
+}
+
+void NoticeInertProperties(const OptionMap& properties) {
+  const OptionSpecs specs = iceberg::TableProperties();
+  std::vector<std::string> known;
+  for (const OptionSpec* spec : specs)
+    known.push_back(spec->aliases.empty() ? spec->key : spec->aliases[0]);
+  for (const auto& [key, value] : properties) {
+    if (!IsShownProperty(key) ||
+        std::ranges::any_of(specs, [&](auto* spec) { return spec->Matches(key); })) {
+      continue;
+    }
+    Notice(fmt::format("The table keeps the property '{}', but Moulin does not act on it.{}", key,
+                       DidYouMean(key, known)));
+  }
+}
+
+}  // namespace
+
+bool CreateIcebergTable(iceberg::Metastore& metastore, const iceberg::TableId& id,
+                        const TableDefinition& definition) {
+  const iceberg::TableSchema schema = SchemaOf(definition);
+  iceberg::PartitionSpec spec;
+  for (const PartitionField& field : definition.partitioning) {
+    const NestedField* source = schema.FindColumn(field.column);
+    if (source == nullptr)
+      throw UserError("Can't partition by '{}', which is not stored.", field.column);
+    spec.Add(schema, *source, TransformOf(field));
+  }
+  OptionMap properties = PropertiesOf(definition, schema);
+  NoticeInertProperties(properties);
+  properties.try_emplace(iceberg::kDeleteOldMetadata.key, "true");
+  properties.try_emplace(iceberg::kCompressionCodec.aliases[0],
+                         *iceberg::kCompressionCodec.default_text);
+  return metastore.Create(id, schema, spec, properties, kIcebergLocation.Find(definition.options));
+}
+
+TableDefinition DescribeIcebergTable(const TableMetadata& metadata) {
+  const iceberg::TableSchema& schema = metadata.schema();
+  TableDefinition definition;
+  for (const NestedField& column : schema.columns) {
+    definition.columns.push_back({.name = column.name, .type = column.type, .comment = column.doc});
+  }
+  const auto column_of = [&](int id) {
+    return std::ranges::find(schema.columns, id, &NestedField::id);
+  };
+  for (const int id : schema.identifier_ids) {
+    // SQL has no way to say that a field inside a ROW is part of the key.
+    if (column_of(id) == schema.columns.end()) {
+      definition.primary_key.clear();
+      break;
+    }
+    definition.primary_key.push_back(column_of(id)->name);
+  }
+  for (const auto& field : metadata.spec().fields) {
+    const std::optional<Transform> transform = Transform::Parse(field.transform);
+    const auto source = column_of(field.source_id);
+    if (!transform || transform->kind == Transform::Kind::kVoid || source == schema.columns.end())
+      continue;
+    PartitionField& shown = definition.partitioning.emplace_back(source->name);
+    if (transform->kind != Transform::Kind::kIdentity) shown.transform = transform->name();
+    if (transform->argument > 0) shown.argument = transform->argument;
+  }
+  for (const auto& [key, value] : metadata.properties()) {
+    if (IsShownProperty(key)) definition.options[key] = value;
+    if (key == kCommentProperty) definition.comment = value;
+    try {
+      if (key == kSqlProperty) DecodeSql(Json::parse(value), schema, definition);
+    } catch (const Json::exception& error) {
+      throw CorruptionError("{}: The property '{}' is malformed: {}", metadata.file(), key,
+                            error.what());
+    }
+  }
+  return definition;
+}
+
+TableMetadata::Change ChangeIcebergTable(const TableMetadata& metadata,
+                                         const TableDefinition& definition) {
+  const TableDefinition old = DescribeIcebergTable(metadata);
+  const auto stored_part = [](const TableDefinition& table) {
+    TableDefinition part{.columns = table.columns,
+                         .primary_key = table.primary_key,
+                         .partitioning = table.partitioning};
+    std::erase_if(part.columns,
+                  [](const TableColumn& column) { return column.kind == Kind::kComputed; });
+    return ToJson(part);
+  };
+  if (stored_part(old) != stored_part(definition)) {
+    throw UserError(
+        "Moulin can't change an Iceberg table's stored columns, key or partitioning. It follows "
+        "such a change when another engine makes it.");
+  }
+  if (kIcebergLocation.IsSet(definition.options))
+    throw UserError("A table's location can't be changed.");
+  TableMetadata::Change change{.set_properties = PropertiesOf(definition, metadata.schema())};
+  for (const auto& [key, value] : metadata.properties()) {
+    const bool is_described =
+        IsShownProperty(key) || key == kSqlProperty || key == kCommentProperty;
+    const auto wanted = change.set_properties.find(key);
+    if (wanted == change.set_properties.end()) {
+      if (is_described) change.removed_properties.push_back(key);
+    } else if (wanted->second == value) {
+      change.set_properties.erase(wanted);
+    }
+  }
+  NoticeInertProperties(change.set_properties);
+  return change;
+}
+
+}  // namespace moulin

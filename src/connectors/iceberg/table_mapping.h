@@ -1,0 +1,22 @@
+#pragma once
+
+#include "iceberg/metastore.h"
+#include "table/table_definition.h"
+
+namespace moulin {
+
+// Between SQL's tables and Iceberg's. What Iceberg has no place for, such as computed columns and
+// the watermark, is kept in a table property.
+
+// False if the name is taken.
+bool CreateIcebergTable(iceberg::Metastore& metastore, const iceberg::TableId& id,
+                        const TableDefinition& definition);
+
+// Its options lack those that say where the table is.
+TableDefinition DescribeIcebergTable(const iceberg::TableMetadata& metadata);
+
+// What takes the table to `definition`. A change to the stored columns is the user's mistake.
+iceberg::TableMetadata::Change ChangeIcebergTable(const iceberg::TableMetadata& metadata,
+                                                  const TableDefinition& definition);
+
+}  // namespace moulin

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "data/value.h"
+#include "formats/avro/avro_schema.h"
+
+namespace moulin {
+
+// Avro object container files, for metadata: each record is boxed as a Value. A record is the list
+// of its fields, a map a list of (key, value) lists, and a union just its value.
+
+using AvroMetadata = std::map<std::string, std::string>;
+
+// `bytes` must outlive it. Any fault in them is an error.
+class AvroReader {
+ public:
+  explicit AvroReader(std::string_view bytes);
+
+  const AvroMetadata& metadata() const { return metadata_; }
+  const AvroSchema& schema() const { return *schema_; }
+  void ForEach(const std::function<void(const Value&)>& visit);
+
+ private:
+  ByteReader rest_;
+  AvroMetadata metadata_;
+  std::shared_ptr<const AvroSchema> schema_;
+  std::string_view sync_marker_;
+};
+
+// Its unions are of null and one other type.
+class AvroWriter {
+ public:
+  AvroWriter(const std::string& schema_json, AvroMetadata metadata);
+
+  void Add(const Value& record);
+  std::string Finish();
+
+ private:
+  void EndBlock();
+
+  std::shared_ptr<const AvroSchema> schema_;
+  std::string sync_marker_;
+  ByteWriter file_;
+  std::string block_;
+  int64_t block_records_ = 0;
+};
+
+}  // namespace moulin

@@ -1,0 +1,86 @@
+#include "base/error.h"
+#include "formats/parquet/parquet_file.h"
+
+namespace moulin {
+namespace {
+
+const Option<std::string> kCompression({
+    .key = "parquet.compression",
+    .default_text = "SNAPPY",
+    .description = "The codec of written files.",
+    .choices = ParquetSettings::CodecNames(),
+});
+const Option<ByteSize> kBlockSize({
+    .key = "parquet.block.size",
+    .default_text = "128 mb",
+    .description = "The size of a written row group, which is the unit that readers share out.",
+    .minimum = 1,
+});
+const Option<ByteSize> kPageSize({
+    .key = "parquet.page.size",
+    .default_text = "1 mb",
+    .description = "The size of a written page before compression.",
+    .minimum = 1,
+});
+const Option<std::string> kUtcTimeZone({
+    .key = "parquet.utc-timezone",
+    .default_text = "true",
+    .description = "Timestamps are never shifted by the machine's time zone.",
+    .choices = {"true"},
+});
+const Option<std::string> kInt64Timestamps({
+    .key = "parquet.write.int64.timestamp",
+    .default_text = "true",
+    .description = "Timestamps are written as 64-bit integers. The older INT96 is only read.",
+    .choices = {"true"},
+});
+
+ParquetFields FieldsOf(const Schema& schema) {
+  return ParquetField::Of({"", Type::Row(schema)}).children;
+}
+
+class ParquetInput final : public InputFormat {
+ public:
+  explicit ParquetInput(const Schema& wanted) : wanted_(FieldsOf(wanted)) {}
+
+  bool CanSplit(std::string_view /*path*/) const override { return true; }
+  std::unique_ptr<FileReader> Open(Storage& storage, const FileSlice& slice) const override {
+    return OpenParquet(storage, slice, wanted_);
+  }
+
+ private:
+  ParquetFields wanted_;
+};
+
+OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
+  const ParquetSettings settings{.codec = kCompression.Get(options),
+                                 .row_group_bytes = kBlockSize.Get(options).bytes,
+                                 .page_bytes = kPageSize.Get(options).bytes};
+  return [fields = FieldsOf(schema), settings](std::unique_ptr<OutputFile> file) {
+    return CreateParquet(std::move(file), fields, settings, {});
+  };
+}
+
+}  // namespace
+
+ParquetField ParquetField::Of(const Field& field) {
+  ParquetField result{.name = field.name, .type = field.type};
+  for (const Field& child : field.type.fields()) result.children.push_back(Of(child));
+  return result;
+}
+
+std::vector<std::string> ParquetSettings::CodecNames() {
+  return {"uncompressed", "snappy", "gzip", "zstd", "brotli", "lz4_raw"};
+}
+
+Format ParquetFormat() {
+  return {
+      .name = "parquet",
+      .description = "Apache Parquet. Columns are found by name, and one that is absent is NULL.",
+      .options = {&kCompression, &kBlockSize, &kPageSize, &kUtcTimeZone, &kInt64Timestamps},
+      .make_input =
+          [](const ReadRequest& request) { return std::make_shared<ParquetInput>(request.wanted); },
+      .make_output = MakeOutput};
+}
+
+}  // namespace moulin

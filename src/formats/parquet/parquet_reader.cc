@@ -1,0 +1,294 @@
+#include <arrow/array/data.h>
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "data/arrow_bridge.h"
+#include "formats/parquet/parquet_file.h"
+
+namespace moulin {
+namespace {
+
+using parquet::arrow::SchemaField;
+
+constexpr int64_t kReadBufferBytes = 256 << 10;
+
+void Check(const arrow::Status& status) {
+  if (!status.ok()) throw DataError("Not a sound Parquet file: {}", status.message());
+}
+
+// Arrow would turn a storage error into a status, and so lose its kind. It is kept here instead.
+class ArrowInput final : public arrow::io::RandomAccessFile {
+ public:
+  explicit ArrowInput(std::unique_ptr<InputFile> file) : file_(std::move(file)) {}
+
+  const std::optional<Error>& failure() const { return failure_; }
+  int64_t size() const { return file_->size(); }
+
+  arrow::Result<int64_t> GetSize() override { return size(); }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+  arrow::Result<int64_t> Tell() const override { return position_; }
+  arrow::Status Seek(int64_t position) override {
+    position_ = position;
+    return arrow::Status::OK();
+  }
+
+  arrow::Result<int64_t> Read(int64_t size, void* target) override {
+    try {
+      const auto count =
+          static_cast<int64_t>(file_->ReadAt(position_, static_cast<char*>(target), size));
+      position_ += count;
+      return count;
+    } catch (const Error& error) {
+      failure_ = error;
+      return arrow::Status::IOError(error.message());
+    }
+  }
+
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t wanted) override {
+    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(std::min(wanted, size())));
+    ARROW_ASSIGN_OR_RAISE(const int64_t count, Read(buffer->size(), buffer->mutable_data()));
+    ARROW_RETURN_NOT_OK(buffer->Resize(count));
+    return buffer;
+  }
+
+ private:
+  std::unique_ptr<InputFile> file_;
+  int64_t position_ = 0;
+  std::optional<Error> failure_;
+};
+
+int IdOf(const SchemaField& stored) {
+  const auto& metadata = stored.field->metadata();
+  const int index = metadata ? metadata->FindKey("PARQUET:field_id") : -1;
+  return index < 0 ? -1 : static_cast<int>(ParseInt64(metadata->value(index)).value_or(-1));
+}
+
+// Finds the wanted fields in a file: their names there, and the leaf columns to read.
+class Binding {
+ public:
+  // An absent field gets a name that the file does not have.
+  Schema BindFields(const ParquetFields& wanted, const std::vector<SchemaField>& stored) {
+    Schema bound;
+    for (const ParquetField& field : wanted) {
+      const SchemaField* found = Find(field, stored);
+      if (found == nullptr && field.must_exist) {
+        throw DataError("The file lacks the column '{}'.", field.name);
+      }
+      bound.push_back(found != nullptr ? Field{found->field->name(), BindType(field, *found)}
+                                       : Field{std::string(1, '\0'), field.type});
+    }
+    return bound;
+  }
+
+  std::set<int> leaves;
+  bool wants_nanos = false;
+
+ private:
+  static const SchemaField* Find(const ParquetField& field,
+                                 const std::vector<SchemaField>& stored) {
+    const SchemaField* in_other_case = nullptr;
+    for (const SchemaField& candidate : stored) {
+      const std::string& name = candidate.field->name();
+      if (field.id >= 0 && IdOf(candidate) < 0) {
+        throw UserError("The column '{}' has no field id, and name mapping is not supported.",
+                        name);
+      }
+      if (field.id >= 0 ? IdOf(candidate) == field.id : name == field.name) return &candidate;
+      if (field.id < 0 && EqualsIgnoreCase(name, field.name)) in_other_case = &candidate;
+    }
+    return in_other_case;
+  }
+
+  Type BindType(const ParquetField& wanted, const SchemaField& stored) {
+    wants_nanos = wants_nanos || (wanted.type.IsTimestamp() && wanted.type.precision() > 6);
+    const size_t leaves_before = leaves.size();
+    Schema fields = wanted.type.fields();
+    const arrow::Type::type kind = stored.field->type()->id();
+    if (wanted.type.Is(TypeId::kRow) && kind == arrow::Type::STRUCT) {
+      fields = BindFields(wanted.children, stored.children);
+    } else if (wanted.type.Is(TypeId::kArray) && kind == arrow::Type::LIST) {
+      fields[0].type = BindType(wanted.children[0], stored.children[0]);
+    } else if (wanted.type.layout() == Layout::kList && fields.size() == 2 &&
+               kind == arrow::Type::MAP) {
+      for (size_t i = 0; i < 2; ++i) {
+        const SchemaField& part = stored.children[0].children[i];
+        fields[i] = {part.field->name(), BindType(wanted.children[i], part)};
+      }
+    } else if (wanted.type.IsNested() && kind != arrow::Type::NA) {
+      throw DataError("The column '{}' holds {}, which can't be read as {}.", wanted.name,
+                      stored.field->type()->ToString(), wanted.type);
+    }
+    // Even with none of its fields, a struct has nulls, which any one leaf tells.
+    if (leaves.size() == leaves_before) AddFirstLeaf(stored);
+    return wanted.type.IsNested() ? wanted.type.WithFields(fields) : wanted.type;
+  }
+
+  void AddFirstLeaf(const SchemaField& stored) {
+    if (stored.is_leaf()) leaves.insert(stored.column_index);
+    if (!stored.children.empty()) AddFirstLeaf(stored.children[0]);
+  }
+};
+
+class ParquetReader final : public FileReader {
+ public:
+  ParquetReader(Storage& storage, FileSlice slice, ParquetFields wanted)
+      : slice_(std::move(slice)),
+        wanted_(std::move(wanted)),
+        input_(std::make_shared<ArrowInput>(storage.Open(slice_.path))) {
+    NamingFile([&] { Open(); });
+  }
+
+  std::optional<Batch> Next(int max_rows) override {
+    std::optional<Batch> batch;
+    NamingFile([&] { batch = ReadBatch(max_rows); });
+    return batch;
+  }
+
+  FilePosition position() const override {
+    return {std::max(next_row_, first_wanted_row_), static_cast<uint64_t>(input_->size())};
+  }
+
+ private:
+  void NamingFile(const std::function<void()>& action) const {
+    try {
+      action();
+    } catch (const std::exception& exception) {
+      if (input_->failure()) throw Error(*input_->failure());
+      if (const auto* error = dynamic_cast<const Error*>(&exception))
+        throw error->Within(slice_.path);
+      throw DataError("{}: Not a sound Parquet file: {}", slice_.path, exception.what());
+    }
+  }
+
+  void Open() {
+    if (slice_.resume_at) {
+      first_wanted_row_ = slice_.resume_at->offset;
+      if (slice_.resume_at->fingerprint != position().fingerprint) {
+        throw UserError("The file has changed since it was partly read. Start over with --fresh.");
+      }
+    }
+    parquet::ReaderProperties properties;
+    properties.enable_buffered_stream();
+    properties.set_buffer_size(kReadBufferBytes);
+    properties.set_page_checksum_verification(true);
+    auto file = parquet::ParquetFileReader::Open(input_, properties);
+    metadata_ = file->metadata();
+    // Without the writer's Arrow schema, each Parquet type is read as one plain Arrow type.
+    if (auto entries =
+            std::const_pointer_cast<arrow::KeyValueMetadata>(metadata_->key_value_metadata())) {
+      if (entries->Contains("ARROW:schema")) Check(entries->Delete("ARROW:schema"));
+    }
+    parquet::ArrowReaderProperties arrow_properties;
+    arrow_properties.set_pre_buffer(false);
+    parquet::arrow::SchemaManifest manifest;
+    Check(parquet::arrow::SchemaManifest::Make(metadata_->schema(), nullptr, arrow_properties,
+                                               &manifest));
+    Binding binding;
+    bound_ = binding.BindFields(wanted_, manifest.schema_fields);
+    leaves_.assign(binding.leaves.begin(), binding.leaves.end());
+    arrow_properties.set_coerce_int96_timestamp_unit(binding.wants_nanos ? arrow::TimeUnit::NANO
+                                                                         : arrow::TimeUnit::MICRO);
+    Check(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(file),
+                                           arrow_properties, &reader_));
+  }
+
+  bool IsInSlice(const parquet::RowGroupMetaData& group) const {
+    const int64_t offset = group.num_columns() > 0
+                               ? std::max<int64_t>(group.ColumnChunk(0)->data_page_offset(), 0)
+                               : 0;
+    return offset >= slice_.begin && (offset < slice_.end || slice_.end == FileSlice::kToEnd);
+  }
+
+  bool StartRowGroup(int max_rows) {
+    for (; next_group_ < metadata_->num_row_groups(); ++next_group_) {
+      const auto group = metadata_->RowGroup(next_group_);
+      next_row_ = group_end_row_;
+      if (group->num_rows() < 0 || group->num_rows() > metadata_->num_rows() - next_row_) break;
+      group_end_row_ += group->num_rows();
+      if (group_end_row_ <= std::max(first_wanted_row_, next_row_) || !IsInSlice(*group)) continue;
+      batches_.reset();
+      if (!leaves_.empty()) {
+        reader_->set_batch_size(max_rows);
+        auto batches = reader_->GetRecordBatchReader({next_group_}, leaves_);
+        Check(batches.status());
+        batches_ = batches.MoveValueUnsafe();
+      }
+      ++next_group_;
+      return true;
+    }
+    next_row_ = group_end_row_;
+    if (next_row_ != metadata_->num_rows() || next_group_ < metadata_->num_row_groups()) {
+      throw DataError("Not a sound Parquet file: its row counts disagree.");
+    }
+    return false;
+  }
+
+  std::optional<Batch> ReadBatch(int max_rows) {
+    if (next_row_ == group_end_row_ && !StartRowGroup(max_rows)) return std::nullopt;
+    const int64_t rows_left = group_end_row_ - next_row_;
+    std::shared_ptr<arrow::RecordBatch> stored;
+    if (batches_) {
+      Check(batches_->ReadNext(&stored));
+      if (!stored || stored->num_rows() == 0 || stored->num_rows() > rows_left) {
+        throw DataError("Not a sound Parquet file: its row counts disagree.");
+      }
+      Check(stored->Validate());
+    }
+    Batch batch{.rows = static_cast<int>(stored ? stored->num_rows()
+                                                : std::min<int64_t>(rows_left, max_rows))};
+    for (size_t i = 0; i < bound_.size(); ++i) {
+      try {
+        batch.columns.push_back(ReadColumn(bound_[i], stored.get(), batch.rows));
+      } catch (const Error& error) {
+        throw error.Within(fmt::format("column '{}', in rows {} to {}", wanted_[i].name,
+                                       next_row_ + 1, next_row_ + batch.rows));
+      }
+    }
+    const auto skipped =
+        static_cast<int>(std::clamp<int64_t>(first_wanted_row_ - next_row_, 0, batch.rows));
+    next_row_ += batch.rows;
+    return batch.Slice(skipped, batch.rows - skipped);
+  }
+
+  static Column ReadColumn(const Field& field, const arrow::RecordBatch* stored, int rows) {
+    const int index = stored != nullptr ? stored->schema()->GetFieldIndex(field.name) : -1;
+    Column column = index < 0 ? Column::Nulls(field.type, rows)
+                              : FromArrow(*stored->column_data(index), field.type);
+    if (column.may_have_nulls() && !field.type.nullable()) {
+      throw DataError("It is null, but is declared NOT NULL.");
+    }
+    return column;
+  }
+
+  FileSlice slice_;
+  ParquetFields wanted_;
+  std::shared_ptr<ArrowInput> input_;
+  std::shared_ptr<parquet::FileMetaData> metadata_;
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  Schema bound_;
+  std::vector<int> leaves_;
+  int next_group_ = 0;
+  int64_t next_row_ = 0;
+  int64_t group_end_row_ = 0;
+  int64_t first_wanted_row_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FileReader> OpenParquet(Storage& storage, const FileSlice& slice,
+                                        const ParquetFields& wanted) {
+  return std::make_unique<ParquetReader>(storage, slice, wanted);
+}
+
+}  // namespace moulin

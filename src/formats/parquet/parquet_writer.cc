@@ -1,0 +1,279 @@
+#include <arrow/io/interfaces.h>
+#include <arrow/memory_pool.h>
+#include <parquet/column_writer.h>
+#include <parquet/file_writer.h>
+
+#include <cmath>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "data/calendar.h"
+#include "formats/parquet/parquet_file.h"
+#include "formats/parquet/parquet_schema.h"
+#include "formats/parquet/shredding.h"
+
+namespace moulin {
+namespace {
+
+using Physical = parquet::Type;
+
+// Gathers Parquet's many small writes. Its destructors write too, so a failure is never thrown
+// through them: it is kept for Check().
+class ArrowOutput final : public arrow::io::OutputStream {
+ public:
+  explicit ArrowOutput(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
+
+  int64_t size() const { return size_; }
+  void Check() const {
+    if (failure_) throw Error(*failure_);
+  }
+  void Finish() {
+    Drain({});
+    Check();
+    file_->Close();
+  }
+  void Abandon() { file_.reset(); }
+
+  arrow::Status Write(const void* data, int64_t size) override {
+    constexpr size_t kBufferBytes = 32 << 10;
+    const std::string_view bytes(static_cast<const char*>(data), size);
+    size_ += size;
+    if (buffer_.size() + size < kBufferBytes) {
+      buffer_ += bytes;
+    } else {
+      Drain(bytes);
+    }
+    return arrow::Status::OK();
+  }
+  arrow::Result<int64_t> Tell() const override { return size_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  void Drain(std::string_view after) {
+    try {
+      if (file_ && !failure_) file_->Append(buffer_);
+      if (file_ && !failure_) file_->Append(after);
+    } catch (const Error& error) {
+      failure_ = error;
+    }
+    buffer_.clear();
+  }
+
+  std::unique_ptr<OutputFile> file_;
+  std::string buffer_;
+  int64_t size_ = 0;
+  std::optional<Error> failure_;
+};
+
+// Whether a sample says that a dictionary would cost more than it saves.
+bool IsMostlyDistinct(const Column& values) {
+  constexpr int kMinSample = 256;
+  constexpr int kMaxSample = 2048;
+  const int count = std::min(values.size(), kMaxSample);
+  if (count < kMinSample || values.layout() == Layout::kBits) return false;
+  const size_t width = WidthOf(values.layout());
+  std::unordered_set<std::string_view> distinct;
+  for (int row = 0; row < count; ++row) {
+    distinct.insert(width == 0 ? values.BytesAt(row)
+                               : std::string_view(values.values<char>() + row * width, width));
+  }
+  return std::ssize(distinct) > count * 3 / 4;
+}
+
+// Turns a leaf's values into the physical type of its column, and writes them.
+class LeafWriter {
+ public:
+  void Write(const ShreddedLeaf& leaf, parquet::ColumnWriter& column) {
+    scratch_.Truncate(0);
+    switch (column.type()) {
+      case Physical::BOOLEAN:
+        return Put<parquet::BoolWriter>(leaf, column, Booleans(leaf.values));
+      case Physical::INT32:
+        return Put<parquet::Int32Writer>(leaf, column, Integers<int32_t>(leaf));
+      case Physical::INT64:
+        return Put<parquet::Int64Writer>(leaf, column, Integers<int64_t>(leaf));
+      case Physical::FLOAT:
+        return Put<parquet::FloatWriter>(leaf, column, CountingNans<float>(leaf));
+      case Physical::DOUBLE:
+        return Put<parquet::DoubleWriter>(leaf, column, CountingNans<double>(leaf));
+      case Physical::BYTE_ARRAY:
+        return Put<parquet::ByteArrayWriter>(leaf, column, Strings(leaf.values));
+      default:
+        return Put<parquet::FixedLenByteArrayWriter>(leaf, column,
+                                                     Fixed(leaf, column.descr()->type_length()));
+    }
+  }
+
+  std::map<int, int64_t> nan_counts;
+
+ private:
+  template <typename Writer, typename T>
+  static void Put(const ShreddedLeaf& leaf, parquet::ColumnWriter& column, const T* values) {
+    static_cast<Writer&>(column).WriteBatch(std::ssize(leaf.definitions), leaf.definitions.data(),
+                                            leaf.repetitions.data(), values);
+  }
+
+  const bool* Booleans(const Column& values) {
+    bool* out = scratch_.Extend<bool>(values.size());
+    for (int row = 0; row < values.size(); ++row) out[row] = values.At<bool>(row);
+    return out;
+  }
+
+  template <typename T>
+  const T* Integers(const ShreddedLeaf& leaf) {
+    const Type& type = leaf.field.type;
+    const bool is_millis = type.Is(TypeId::kTime) || (type.IsTimestamp() && type.precision() <= 3);
+    const T factor = is_millis && sizeof(T) == 8 ? 1000 : 1;
+    if (factor == 1 && WidthOf(leaf.values.layout()) == sizeof(T)) return leaf.values.values<T>();
+    T* out = scratch_.Extend<T>(leaf.values.size());
+    VisitNumber(leaf.values.layout(), [&]<typename Source>(Source) {
+      const auto* in = leaf.values.values<Source>();
+      for (int row = 0; row < leaf.values.size(); ++row) {
+        if (__builtin_mul_overflow(static_cast<int64_t>(in[row]), factor, &out[row])) {
+          throw DataError("A value of '{}' is too large to store.", leaf.field.name);
+        }
+      }
+    });
+    return out;
+  }
+
+  template <typename T>
+  const T* CountingNans(const ShreddedLeaf& leaf) {
+    const T* values = leaf.values.values<T>();
+    nan_counts[leaf.field.id] +=
+        std::count_if(values, values + leaf.values.size(), [](T each) { return std::isnan(each); });
+    return values;
+  }
+
+  const parquet::ByteArray* Strings(const Column& values) {
+    auto* out = scratch_.Extend<parquet::ByteArray>(values.size());
+    for (int row = 0; row < values.size(); ++row)
+      out[row] = parquet::ByteArray(values.BytesAt(row));
+    return out;
+  }
+
+  const parquet::FixedLenByteArray* Fixed(const ShreddedLeaf& leaf, int length) {
+    const Column& values = leaf.values;
+    auto* out = scratch_.Extend<parquet::FixedLenByteArray>(values.size());
+    decimals_.resize(values.layout() == Layout::kInt128 ? values.size() * sizeof(Int128) : 0);
+    for (int row = 0; row < values.size(); ++row) {
+      if (values.layout() == Layout::kInt128) {
+        const uint8_t* little_endian = values.values<uint8_t>() + row * sizeof(Int128);
+        uint8_t* big_endian = &decimals_[row * sizeof(Int128)];
+        std::reverse_copy(little_endian, little_endian + length, big_endian);
+        out[row].ptr = big_endian;
+      } else if (values.LengthAt(row) == length) {
+        out[row].ptr = reinterpret_cast<const uint8_t*>(values.BytesAt(row).data());
+      } else {
+        throw DataError("A value of '{}' has {} bytes, but must have exactly {}.", leaf.field.name,
+                        values.LengthAt(row), length);
+      }
+    }
+    return out;
+  }
+
+  BufferBuilder scratch_;
+  std::vector<uint8_t> decimals_;
+};
+
+class ParquetWriter final : public FileWriter {
+ public:
+  ParquetWriter(std::unique_ptr<OutputFile> file, ParquetFields fields, ParquetSettings settings,
+                std::function<void(const ParquetSummary&)> on_close)
+      : output_(std::make_shared<ArrowOutput>(std::move(file))),
+        fields_(std::move(fields)),
+        settings_(std::move(settings)),
+        on_close_(std::move(on_close)) {}
+
+  ~ParquetWriter() override { output_->Abandon(); }
+
+  void Write(const Batch& batch) override {
+    if (batch.rows == 0) return;
+    if (!writer_) Open(batch);
+    if (group_ == nullptr) group_ = writer_->AppendBufferedRowGroup();
+    ForEachLeaf(batch, [&](const ShreddedLeaf& leaf, int index) {
+      leaves_.Write(leaf, *group_->column(index));
+    });
+    if (GroupBytes() >= settings_.row_group_bytes) Flush();
+  }
+
+  int64_t size_bytes() const override { return output_->size() + GroupBytes(); }
+  int64_t buffered_bytes() const override { return pool_.bytes_allocated(); }
+
+  void Flush() override {
+    if (group_ != nullptr) std::exchange(group_, nullptr)->Close();
+    output_->Check();
+  }
+
+  void Close() override {
+    if (!writer_) Open({});
+    Flush();
+    writer_->Close();
+    output_->Finish();
+    if (!on_close_) return;
+    ParquetSummary summary = SummariseFooter(*writer_->metadata());
+    summary.file_bytes = output_->size();
+    for (const auto& [id, count] : leaves_.nan_counts) summary.columns[id].nan_count = count;
+    on_close_(summary);
+  }
+
+ private:
+  void ForEachLeaf(const Batch& batch, const std::function<void(const ShreddedLeaf&, int)>& visit) {
+    int index = 0;
+    for (size_t i = 0; i < batch.columns.size(); ++i) {
+      Shred(fields_[i], batch.columns[i], [&](const ShreddedLeaf& leaf) { visit(leaf, index++); });
+    }
+  }
+
+  // Only plain and dictionary encodings, which every reader has a fast path for.
+  void Open(const Batch& sample) {
+    const auto root = MakeParquetSchema(fields_, settings_);
+    const arrow::Compression::type codec =
+        settings_.codec == "lz4_raw" ? arrow::Compression::LZ4
+                                     : *arrow::util::Codec::GetCompressionType(settings_.codec);
+    parquet::WriterProperties::Builder properties;
+    properties.memory_pool(&pool_)->compression(codec)->data_pagesize(settings_.page_bytes);
+    properties.set_size_statistics_level(parquet::SizeStatisticsLevel::None);
+    properties.disable_write_page_index()->enable_page_checksum();
+    if (settings_.compression_level && arrow::util::Codec::SupportsCompressionLevel(codec)) {
+      properties.compression_level(*settings_.compression_level);
+    }
+    parquet::SchemaDescriptor schema;
+    schema.Init(root);
+    ForEachLeaf(sample, [&](const ShreddedLeaf& leaf, int index) {
+      if (IsMostlyDistinct(leaf.values))
+        properties.disable_dictionary(schema.Column(index)->path());
+    });
+    writer_ = parquet::ParquetFileWriter::Open(output_, root, properties.build());
+  }
+
+  int64_t GroupBytes() const {
+    if (group_ == nullptr) return 0;
+    int64_t bytes = group_->total_compressed_bytes() + group_->total_compressed_bytes_written();
+    for (int index = 0; index < group_->num_columns(); ++index) {
+      bytes += group_->column(index)->estimated_buffered_value_bytes();
+    }
+    return bytes;
+  }
+
+  arrow::ProxyMemoryPool pool_{arrow::default_memory_pool()};
+  std::shared_ptr<ArrowOutput> output_;
+  ParquetFields fields_;
+  ParquetSettings settings_;
+  std::function<void(const ParquetSummary&)> on_close_;
+  std::unique_ptr<parquet::ParquetFileWriter> writer_;
+  parquet::RowGroupWriter* group_ = nullptr;
+  LeafWriter leaves_;
+};
+
+}  // namespace
+
+std::unique_ptr<FileWriter> CreateParquet(std::unique_ptr<OutputFile> file, ParquetFields fields,
+                                          ParquetSettings settings,
+                                          std::function<void(const ParquetSummary&)> on_close) {
+  return std::make_unique<ParquetWriter>(std::move(file), std::move(fields), std::move(settings),
+                                         std::move(on_close));
+}
+
+}  // namespace moulin

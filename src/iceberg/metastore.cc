@@ -1,0 +1,29 @@
+#include "iceberg/metastore.h"
+
+#include <cctype>
+
+#include "base/error.h"
+
+namespace moulin::iceberg {
+
+TableMetadata Metastore::Load(const TableId& id) {
+  std::optional<TableMetadata> table = Find(id);
+  if (!table) throw UserError("The Iceberg table {} does not exist.", id.ToString());
+  return std::move(*table);
+}
+
+std::string EscapePathPart(std::string_view text) {
+  // File systems allow 255 bytes. No reader takes meaning from these names.
+  constexpr size_t kMaxBytes = 100;
+  std::string escaped;
+  for (const char c : text) {
+    const auto byte = static_cast<uint8_t>(c);
+    const bool is_plain = (byte < 0x80 && std::isalnum(byte) != 0) || c == '-' || c == '_' ||
+                          (c == '.' && !escaped.empty());
+    escaped += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+    if (escaped.size() >= kMaxBytes) break;
+  }
+  return escaped;
+}
+
+}  // namespace moulin::iceberg

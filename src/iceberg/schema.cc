@@ -1,0 +1,246 @@
+#include "iceberg/schema.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace moulin::iceberg {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kMicros = 6;
+constexpr int kMaxDepth = 100;
+
+const std::vector<std::pair<std::string, Type>>& PlainTypes() {
+  static const std::vector<std::pair<std::string, Type>> kTypes = {
+      {"boolean", Type::Boolean()},
+      {"int", Type::Int()},
+      {"long", Type::BigInt()},
+      {"float", Type(TypeId::kFloat)},
+      {"double", Type::Double()},
+      {"date", Type::Date()},
+      {"time", Type(TypeId::kTime, 3)},
+      {"timestamp", Type::Timestamp(kMicros)},
+      {"timestamptz", Type::TimestampLtz(kMicros)},
+      {"string", Type::String()},
+      {"binary", Type::Bytes()},
+  };
+  return kTypes;
+}
+
+Type ParsePrimitive(const std::string& text) {
+  for (const auto& [name, type] : PlainTypes()) {
+    if (name == text) return type;
+  }
+  if (text == "uuid") return Type(TypeId::kBinary, 16);
+  int size = 0;
+  int scale = 0;
+  if (std::sscanf(text.c_str(), "fixed[%9d]", &size) == 1 && size > 0)
+    return Type(TypeId::kBinary, size);
+  if (std::sscanf(text.c_str(), "decimal(%2d ,%2d)", &size, &scale) == 2 && size > 0 &&
+      size <= Type::kMaxDecimalPrecision && scale >= 0 && scale <= size) {
+    return Type::Decimal(size, scale);
+  }
+  throw UserError("The Iceberg type '{}' is not supported.", text);
+}
+
+NestedField ParseField(const Json& id, std::string name, const Json& type, bool is_required,
+                       int depth);
+
+std::vector<NestedField> ParseFields(const Json& structure, int depth) {
+  std::vector<NestedField> fields;
+  for (const Json& field : structure.at("fields")) {
+    fields.push_back(ParseField(field.at("id"), field.at("name"), field.at("type"),
+                                field.at("required"), depth));
+    if (field.contains("doc") && field["doc"].is_string()) fields.back().doc = field["doc"];
+  }
+  return fields;
+}
+
+NestedField ParseField(const Json& id, std::string name, const Json& type, bool is_required,
+                       int depth) {
+  if (++depth > kMaxDepth) throw UserError("The schema is over {} levels deep.", kMaxDepth);
+  NestedField field{.id = id, .name = std::move(name), .is_uuid = type == "uuid"};
+  const auto add_part = [&](const std::string& part) {
+    field.children.push_back(ParseField(type.at(part + "-id"), part, type.at(part),
+                                        part == "key" || type.at(part + "-required"), depth));
+    return field.children.back().type;
+  };
+  if (type.is_string()) {
+    field.type = ParsePrimitive(type);
+  } else if (type.at("type") == "list") {
+    field.type = Type::Array(add_part("element"));
+  } else if (type.at("type") == "map") {
+    const Type key = add_part("key");
+    field.type = Type::Map(key, add_part("value"));
+  } else {
+    field.children = ParseFields(type, depth);
+    Schema fields;
+    for (const NestedField& child : field.children) fields.push_back({child.name, child.type});
+    field.type = Type::Row(fields);
+  }
+  field.type = field.type.WithNullable(!is_required);
+  return field;
+}
+
+Json TypeToJson(const NestedField& field);
+
+Json StructToJson(const std::vector<NestedField>& fields) {
+  Json list = Json::array();
+  for (const NestedField& field : fields) {
+    list.push_back({{"id", field.id},
+                    {"name", field.name},
+                    {"required", !field.type.nullable()},
+                    {"type", TypeToJson(field)}});
+    if (!field.doc.empty()) list.back()["doc"] = field.doc;
+  }
+  return {{"type", "struct"}, {"fields", list}};
+}
+
+Json TypeToJson(const NestedField& field) {
+  const Type& type = field.type;
+  if (field.is_uuid) return "uuid";
+  if (type.Is(TypeId::kRow)) return StructToJson(field.children);
+  if (type.Is(TypeId::kBinary)) return fmt::format("fixed[{}]", type.length());
+  if (type.Is(TypeId::kDecimal))
+    return fmt::format("decimal({}, {})", type.precision(), type.scale());
+  for (const auto& [name, plain] : PlainTypes()) {
+    if (type.Is(plain.id())) return name;
+  }
+  Json json = {{"type", type.Is(TypeId::kArray) ? "list" : "map"}};
+  for (const NestedField& part : field.children) {
+    json[part.name + "-id"] = part.id;
+    json[part.name] = TypeToJson(part);
+    if (part.name != "key") json[part.name + "-required"] = !part.type.nullable();
+  }
+  return json;
+}
+
+// A struct's own fields are numbered before those inside them, as other engines do.
+std::vector<NestedField> NumberFields(const Schema& fields, int& last_id) {
+  std::vector<NestedField> numbered;
+  for (const Field& field : fields) numbered.push_back({++last_id, field.name, field.type});
+  for (NestedField& field : numbered) field.children = NumberFields(field.type.fields(), last_id);
+  return numbered;
+}
+
+int HighestIdIn(const std::vector<NestedField>& fields) {
+  int highest = 0;
+  for (const NestedField& field : fields)
+    highest = std::max({highest, field.id, HighestIdIn(field.children)});
+  return highest;
+}
+
+const NestedField* FindIn(const std::vector<NestedField>& fields, int id) {
+  for (const NestedField& field : fields) {
+    if (field.id == id) return &field;
+    if (!field.type.Is(TypeId::kRow)) continue;
+    if (const NestedField* inner = FindIn(field.children, id)) return inner;
+  }
+  return nullptr;
+}
+
+ParquetFields BindFields(const Schema& wanted, const std::vector<NestedField>& fields,
+                         const std::string& prefix, bool is_written) {
+  ParquetFields bound;
+  for (const auto& [name, type] : wanted) {
+    const auto found = std::ranges::find(fields, name, &NestedField::name);
+    if (found == fields.end())
+      throw UserError("The Iceberg table has no column '{}{}'.", prefix, name);
+    const Type stored = StoredType(type);
+    if (type.IsNested() ? stored.id() != found->type.id() : !stored.SameValues(found->type)) {
+      throw UserError("'{}{}' is declared as {}, but the Iceberg table holds it as {}.", prefix,
+                      name, type, found->type);
+    }
+    bound.push_back(
+        {.name = name,
+         .type = is_written ? type.WithNullable(found->type.nullable()) : type,
+         .id = found->id,
+         .children = BindFields(type.fields(), found->children, prefix + name + ".", is_written),
+         .fixed_length = type.Is(TypeId::kBinary) ? type.length() : 0,
+         .is_uuid = found->is_uuid});
+  }
+  for (const NestedField& field : fields) {
+    if (is_written && !field.type.nullable() && !moulin::FindField(wanted, field.name)) {
+      throw UserError("The Iceberg table requires a value for '{}{}'.", prefix, field.name);
+    }
+  }
+  return bound;
+}
+
+Type StoredNestedType(const Type& type) {
+  Schema fields = type.fields();
+  if (fields.empty()) throw UserError("Iceberg can't hold an empty ROW.");
+  for (Field& field : fields) field.type = StoredType(field.type);
+  if (type.Is(TypeId::kRow) || type.Is(TypeId::kArray)) return type.WithFields(fields);
+  return Type::Map(fields[0].type.NotNull(), fields[1].type);
+}
+
+Type StoredPlainType(const Type& type) {
+  if (type.Is(TypeId::kDecimal) || type.Is(TypeId::kBinary)) return type;
+  if (type.Is(TypeId::kTinyInt) || type.Is(TypeId::kSmallInt)) return Type::Int();
+  if (type.Is(TypeId::kChar)) return Type::String();
+  if (type.IsTimestamp() && type.precision() > kMicros) {
+    throw UserError("Iceberg keeps microseconds, and would cut a {}. Use a precision of 6 or less.",
+                    type.Nullable());
+  }
+  for (const auto& [name, plain] : PlainTypes()) {
+    if (type.Is(plain.id())) return plain;
+  }
+  throw UserError("Iceberg has no type for {}.", type.Nullable());
+}
+
+}  // namespace
+
+Type StoredType(const Type& type) {
+  return (type.IsNested() ? StoredNestedType(type) : StoredPlainType(type))
+      .WithNullable(type.nullable());
+}
+
+TableSchema TableSchema::FromJson(const Json& json) {
+  return {.id = json.value("schema-id", 0),
+          .columns = ParseFields(json, 0),
+          .identifier_ids = json.value("identifier-field-ids", std::vector<int>())};
+}
+
+TableSchema TableSchema::FromSql(const Schema& columns) {
+  Schema stored;
+  for (const auto& [name, type] : columns) {
+    try {
+      stored.push_back({name, StoredType(type)});
+    } catch (const Error& error) {
+      throw error.Within(fmt::format("Column '{}'", name));
+    }
+  }
+  int last_id = 0;
+  return {.columns = NumberFields(stored, last_id)};
+}
+
+Json TableSchema::ToJson() const {
+  Json json = StructToJson(columns);
+  json["schema-id"] = id;
+  if (!identifier_ids.empty()) json["identifier-field-ids"] = identifier_ids;
+  return json;
+}
+
+int TableSchema::HighestId() const { return HighestIdIn(columns); }
+
+const NestedField* TableSchema::FindColumn(std::string_view name) const {
+  const auto found = std::ranges::find(columns, name, &NestedField::name);
+  return found == columns.end() ? nullptr : &*found;
+}
+
+const NestedField* TableSchema::FindField(int field_id) const { return FindIn(columns, field_id); }
+
+ParquetFields TableSchema::Bind(const Schema& wanted) const {
+  return BindFields(wanted, columns, "", /*is_written=*/false);
+}
+
+ParquetFields TableSchema::BindForWriting(const Schema& written) const {
+  return BindFields(written, columns, "", /*is_written=*/true);
+}
+
+}  // namespace moulin::iceberg

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "data/type.h"
+#include "formats/parquet/parquet_file.h"
+
+namespace moulin::iceberg {
+
+struct NestedField {
+  int id = 0;
+  std::string name;
+  // The SQL type that holds the Iceberg type's values. It is nullable unless the field is required.
+  Type type;
+  bool is_uuid = false;
+  std::string doc;
+  // As the type's fields.
+  std::vector<NestedField> children;
+};
+
+struct TableSchema {
+  static TableSchema FromJson(const nlohmann::json& json);
+  // Numbers the fields from 1. A type that Iceberg can't hold is the user's mistake.
+  static TableSchema FromSql(const Schema& columns);
+  nlohmann::json ToJson() const;
+
+  int HighestId() const;
+  const NestedField* FindColumn(std::string_view name) const;
+  // At any depth of structs, but not inside a list or a map.
+  const NestedField* FindField(int field_id) const;
+
+  // The fields of `columns`, found by name at every depth, with the ids that they have here. A
+  // column that is absent, or whose type does not suit, is the user's mistake.
+  ParquetFields Bind(const Schema& columns) const;
+  // As Bind, but it is this schema that says which fields are required, and none may be left out.
+  ParquetFields BindForWriting(const Schema& columns) const;
+
+  int id = 0;
+  std::vector<NestedField> columns;
+  std::vector<int> identifier_ids;
+};
+
+// The type that a column declared as `type` has once Iceberg holds it: INT for TINYINT, say.
+Type StoredType(const Type& type);
+
+}  // namespace moulin::iceberg

@@ -1,0 +1,98 @@
+#include "iceberg/single_value.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "formats/decimal_bytes.h"
+
+namespace moulin::iceberg {
+namespace {
+
+template <typename T>
+std::string LittleEndian(T value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+}  // namespace
+
+int64_t MicrosPerTick(const Type& type) {
+  return type.Is(TypeId::kTime) || (type.IsTimestamp() && type.precision() <= 3) ? 1000 : 1;
+}
+
+Value InStoredUnit(const Type& type, const Value& value) {
+  if (value.is_null() || MicrosPerTick(type) == 1) return value;
+  return Value(value.integer() * MicrosPerTick(type));
+}
+
+std::string BoundToBytes(const Type& type, const Value& value) {
+  switch (type.layout()) {
+    case Layout::kBits:
+      return LittleEndian(value.boolean());
+    case Layout::kInt128:
+      return DecimalToBytes(value.decimal());
+    case Layout::kFloat:
+      return LittleEndian(static_cast<float>(value.floating()));
+    case Layout::kDouble:
+      return LittleEndian(value.floating());
+    case Layout::kBytes:
+      return value.bytes();
+    default:
+      if (type.layout() == Layout::kInt64 || type.Is(TypeId::kTime))
+        return LittleEndian(value.integer());
+      return LittleEndian(static_cast<int32_t>(value.integer()));
+  }
+}
+
+Value BoundFromBytes(const Type& type, std::string_view bytes) {
+  if (type.layout() == Layout::kBytes) return Value(std::string(bytes));
+  if (type.Is(TypeId::kBoolean)) return bytes.size() == 1 ? Value(bytes[0] != 0) : Value();
+  if (type.Is(TypeId::kDecimal)) return bytes.empty() ? Value() : Value(DecimalFromBytes(bytes));
+  if (bytes.size() == 4) {
+    return type.IsFloating() ? Value(static_cast<double>(Load<float>(bytes.data())))
+                             : Value(Load<int32_t>(bytes.data()));
+  }
+  if (bytes.size() != 8) return {};
+  return type.IsFloating() ? Value(Load<double>(bytes.data())) : Value(Load<int64_t>(bytes.data()));
+}
+
+std::string_view PrefixOf(const Type& type, std::string_view value, size_t length) {
+  if (type.IsBinary() || value.size() <= length) return value.substr(0, length);
+  size_t end = 0;
+  for (; length > 0 && end < value.size(); --length) {
+    for (++end; end < value.size() && IsUtf8Continuation(value[end]);) ++end;
+  }
+  return value.substr(0, end);
+}
+
+Value ShortenLowerBound(const Type& type, const Value& bound, size_t length) {
+  return Value(std::string(PrefixOf(type, bound.bytes(), length)));
+}
+
+// What is cut off is made up for by raising the last character that can be raised.
+Value ShortenUpperBound(const Type& type, const Value& bound, size_t length) {
+  std::string prefix(PrefixOf(type, bound.bytes(), length));
+  if (prefix.size() == bound.bytes().size()) return bound;
+  if (type.IsBinary()) {
+    while (prefix.ends_with('\xFF')) prefix.pop_back();
+    if (prefix.empty()) return {};
+    ++prefix.back();
+    return Value(prefix);
+  }
+  constexpr char32_t kFirstSurrogate = 0xD800;
+  constexpr char32_t kAfterSurrogates = 0xE000;
+  prefix.resize(ValidUtf8Prefix(prefix));
+  while (!prefix.empty()) {
+    size_t start = prefix.size() - 1;
+    while (IsUtf8Continuation(prefix[start])) --start;
+    std::string_view last = std::string_view(prefix).substr(start);
+    const char32_t raised = TakeCodePoint(last) + 1;
+    prefix.resize(start);
+    if (raised > kMaxCodePoint) continue;
+    AppendUtf8(raised == kFirstSurrogate ? kAfterSurrogates : raised, prefix);
+    return Value(prefix);
+  }
+  return {};
+}
+
+}  // namespace moulin::iceberg

@@ -1,0 +1,196 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/compression.h"
+#include "iceberg/metastore.h"
+#include "iceberg/sqlite_database.h"
+#include "iceberg/table_properties.h"
+
+namespace moulin::iceberg {
+namespace {
+
+constexpr size_t kMaxMetadataBytes = 1 << 30;
+
+std::string DatabasePath(Storage& storage, const std::string& warehouse) {
+  storage.EnsureFolder(warehouse);
+  return JoinPath(warehouse, "catalog.db");
+}
+
+// The number that leads "00012-….metadata.json".
+int64_t VersionOf(std::string_view file) {
+  const std::string_view name = BaseName(file);
+  return ParseInt64(name.substr(0, name.find('-'))).value_or(-1);
+}
+
+class SqliteMetastore final : public Metastore {
+ public:
+  SqliteMetastore(const Environment& environment, std::string name, const std::string& warehouse)
+      : environment_(environment),
+        random_(environment.make_random()),
+        name_(std::move(name)),
+        warehouse_(AbsolutePath(warehouse)),
+        database_(DatabasePath(environment.storage, warehouse_)) {
+    database_.Change(R"(
+        CREATE TABLE IF NOT EXISTS iceberg_tables (
+          catalog_name VARCHAR(255) NOT NULL,
+          table_namespace VARCHAR(255) NOT NULL,
+          table_name VARCHAR(255) NOT NULL,
+          metadata_location VARCHAR(1000),
+          previous_metadata_location VARCHAR(1000),
+          iceberg_type VARCHAR(5),
+          PRIMARY KEY (catalog_name, table_namespace, table_name)))");
+    database_.Change(R"(
+        CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
+          catalog_name VARCHAR(255) NOT NULL,
+          namespace VARCHAR(255) NOT NULL,
+          property_key VARCHAR(255),
+          property_value VARCHAR(1000),
+          PRIMARY KEY (catalog_name, namespace, property_key)))");
+  }
+
+  std::vector<std::string> ListNamespaces() override {
+    return database_.Query(R"(
+        SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1
+        UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1 ORDER BY 1)",
+                           {name_});
+  }
+
+  void CreateNamespace(const std::string& database, const OptionMap& properties) override {
+    OptionMap rows = properties;
+    rows.try_emplace("exists", "true");
+    for (const auto& [key, value] : rows) {
+      database_.Change("INSERT OR REPLACE INTO iceberg_namespace_properties VALUES (?, ?, ?, ?)",
+                       {name_, database, key, value});
+    }
+  }
+
+  void DropNamespace(const std::string& database) override {
+    database_.Change(
+        "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?",
+        {name_, database});
+  }
+
+  std::vector<std::string> ListTables(const std::string& database) override {
+    return database_.Query(R"(
+        SELECT table_name FROM iceberg_tables
+        WHERE catalog_name = ? AND table_namespace = ? ORDER BY 1)",
+                           {name_, database});
+  }
+
+  std::optional<TableMetadata> Find(const TableId& id) override {
+    for (std::optional<std::string> file = CurrentFile(id); file;) {
+      try {
+        return ReadMetadata(*file);
+      } catch (const Error&) {
+        // Other writers may have moved on and cleaned up since we looked.
+        const std::optional<std::string> tried = std::exchange(file, CurrentFile(id));
+        if (tried == file) throw;
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool Create(const TableId& id, const TableSchema& schema, const PartitionSpec& spec,
+              const OptionMap& properties, const std::optional<std::string>& location) override {
+    const std::string folder = location ? AbsolutePath(*location) : DefaultFolder(id);
+    const std::string file =
+        WriteMetadata(TableMetadata::New(random_.Uuid(), "file://" + folder, schema, spec,
+                                         properties, environment_.clock.NowMillis()),
+                      0);
+    const int count = database_.Change(R"(
+        INSERT OR IGNORE INTO iceberg_tables
+          (catalog_name, table_namespace, table_name, metadata_location) VALUES (?, ?, ?, ?))",
+                                       {name_, id.database, id.table, file});
+    if (count == 0) Discard(file);
+    return count == 1;
+  }
+
+  void Rename(const TableId& from, const TableId& to) override {
+    database_.Change(R"(
+        UPDATE iceberg_tables SET table_namespace = ?, table_name = ?
+        WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?)",
+                     {to.database, to.table, name_, from.database, from.table});
+  }
+
+  void Drop(const TableId& id) override {
+    database_.Change(R"(
+        DELETE FROM iceberg_tables
+        WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?)",
+                     {name_, id.database, id.table});
+  }
+
+  bool Commit(const TableId& id, const TableMetadata& base,
+              const TableMetadata::Change& change) override {
+    const TableMetadata next = base.With(change, environment_.clock.NowMillis());
+    const bool cleans_up = kDeleteOldMetadata.Get(next.properties());
+    const std::string file = WriteMetadata(next, VersionOf(base.file()) + 1);
+    const int count = database_.Change(R"(
+        UPDATE iceberg_tables SET metadata_location = ?1, previous_metadata_location = ?2
+        WHERE catalog_name = ?3 AND table_namespace = ?4 AND table_name = ?5
+          AND metadata_location = ?2)",
+                                       {file, base.file(), name_, id.database, id.table});
+    if (count == 0) {
+      Discard(file);
+      return false;
+    }
+    const std::vector<std::string> kept = next.PreviousFiles();
+    for (const std::string& old : base.PreviousFiles()) {
+      if (cleans_up && std::ranges::count(kept, old) == 0) Discard(old);
+    }
+    return true;
+  }
+
+ private:
+  std::optional<std::string> CurrentFile(const TableId& id) {
+    const std::vector<std::string> files = database_.Query(R"(
+        SELECT metadata_location FROM iceberg_tables
+        WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?)",
+                                                           {name_, id.database, id.table});
+    return files.empty() ? std::nullopt : std::optional(files[0]);
+  }
+
+  std::string DefaultFolder(const TableId& id) {
+    const std::vector<std::string> locations = database_.Query(R"(
+        SELECT property_value FROM iceberg_namespace_properties
+        WHERE catalog_name = ? AND namespace = ? AND property_key = 'location')",
+                                                               {name_, id.database});
+    const std::string parent = locations.empty() ? JoinPath(warehouse_, EscapePathPart(id.database))
+                                                 : AbsolutePath(locations[0]);
+    return JoinPath(parent, EscapePathPart(id.table));
+  }
+
+  TableMetadata ReadMetadata(const std::string& file) const {
+    const std::string bytes = environment_.storage.ReadAll(file);
+    if (!bytes.starts_with("\x1F\x8B")) return TableMetadata::Parse(bytes, file);
+    return TableMetadata::Parse(Decompress(Compression::kGzip, bytes, kMaxMetadataBytes), file);
+  }
+
+  std::string WriteMetadata(const TableMetadata& table, int64_t version) {
+    std::string file =
+        table.MetadataPath(fmt::format("{:05}-{}.metadata.json", version, random_.Uuid()));
+    environment_.storage.WriteAll(file, table.ToText());
+    return file;
+  }
+
+  // The log is other engines' to write too, so it is not trusted to name just any path.
+  void Discard(const std::string& file) const {
+    if (file.ends_with(".metadata.json")) environment_.storage.Discard(file);
+  }
+
+  const Environment& environment_;
+  Random random_;
+  std::string name_;
+  std::string warehouse_;
+  SqliteDatabase database_;
+};
+
+}  // namespace
+
+std::unique_ptr<Metastore> OpenSqliteMetastore(const Environment& environment,
+                                               const std::string& name,
+                                               const std::string& warehouse) {
+  return std::make_unique<SqliteMetastore>(environment, name, warehouse);
+}
+
+}  // namespace moulin::iceberg

@@ -1,0 +1,363 @@
+#include <deque>
+#include <nlohmann/json.hpp>
+
+#include "connectors/connector_fixture.h"
+#include "connectors/iceberg/iceberg_table.h"
+#include "iceberg/manifest_list.h"
+
+namespace moulin {
+namespace {
+
+using iceberg::TableId;
+using iceberg::TableMetadata;
+using Json = nlohmann::json;
+using testing::Contains;
+using testing::HasSubstr;
+using testing::SizeIs;
+
+// Stands between a commit and the catalog. It is given the real commit, to make when it likes.
+using Interference = std::function<bool(const std::function<bool()>& commit)>;
+
+class UnreliableMetastore final : public iceberg::Metastore {
+ public:
+  UnreliableMetastore(std::shared_ptr<Metastore> real, std::deque<Interference>& script)
+      : real_(std::move(real)), script_(script) {}
+
+  std::vector<std::string> ListNamespaces() override { return real_->ListNamespaces(); }
+  void CreateNamespace(const std::string& name, const OptionMap& properties) override {
+    real_->CreateNamespace(name, properties);
+  }
+  void DropNamespace(const std::string& name) override { real_->DropNamespace(name); }
+  std::vector<std::string> ListTables(const std::string& name) override {
+    return real_->ListTables(name);
+  }
+  std::optional<TableMetadata> Find(const TableId& id) override { return real_->Find(id); }
+  bool Create(const TableId& id, const iceberg::TableSchema& schema,
+              const iceberg::PartitionSpec& spec, const OptionMap& properties,
+              const std::optional<std::string>& location) override {
+    return real_->Create(id, schema, spec, properties, location);
+  }
+  void Rename(const TableId& from, const TableId& to) override { real_->Rename(from, to); }
+  void Drop(const TableId& id) override { real_->Drop(id); }
+
+  bool Commit(const TableId& id, const TableMetadata& base,
+              const TableMetadata::Change& change) override {
+    const auto commit = [real = real_, id, base, change] { return real->Commit(id, base, change); };
+    if (script_.empty()) return commit();
+    const Interference next = std::move(script_.front());
+    script_.pop_front();
+    return next(commit);
+  }
+
+ private:
+  std::shared_ptr<Metastore> real_;
+  std::deque<Interference>& script_;
+};
+
+bool LoseReply(const std::function<bool()>& commit) {
+  commit();
+  throw OutcomeUnknownError("No reply.");
+}
+
+bool LoseRequest(const std::function<bool()>& /*commit*/) {
+  throw OutcomeUnknownError("No reply.");
+}
+
+class IcebergCommitTest : public ConnectorTest {
+ protected:
+  IcebergCommitTest() {
+    registry_.Add(IcebergConnector([this](auto& environment, auto& name, auto& warehouse) {
+      return std::make_unique<UnreliableMetastore>(
+          iceberg::OpenSqliteMetastore(environment, name, warehouse), script_);
+    }));
+    CreateTable();
+  }
+
+  void CreateTable(const OptionMap& properties = {}) {
+    catalog_->DropTable("db", "t");
+    catalog_->CreateTable("db", "t", Table(kNumbered, properties, {{"k"}}).table);
+    table_ = Current();
+    sink_ = registry_.MakeSink(table_, {});
+  }
+  TableUse Current() const { return {{"lake", "db", "t"}, *catalog_->GetTable("db", "t")}; }
+  TableMetadata Metadata() const {
+    return iceberg::OpenSqliteMetastore(environment_, "lake", folder_.path())->Load({"db", "t"});
+  }
+
+  std::unique_ptr<Committer> Start(const std::optional<std::string>& state = std::nullopt) {
+    return sink_->CreateCommitter(context_, state);
+  }
+  // Stages ten rows, numbered on from the last ones, and returns the checkpoint.
+  std::string Stage(Committer& committer, int64_t checkpoint_id) {
+    committer.Stage({checkpoint_id, Prepare(*sink_, Numbered(row_count_, 10))});
+    row_count_ += 10;
+    return committer.Snapshot();
+  }
+  std::string StageAndCommit(Committer& committer, int64_t checkpoint_id) {
+    std::string state = Stage(committer, checkpoint_id);
+    committer.Commit(checkpoint_id);
+    return state;
+  }
+  void ExpectEachRowOnce() { EXPECT_EQ(Select(table_), NumberedLines(0, row_count_)); }
+
+  // As another engine would.
+  void EditMetadata(const std::function<void(Json&)>& edit) {
+    Json json = Json::parse(Metadata().ToText());
+    edit(json);
+    storage_.WriteAll(Metadata().file(), json.dump());
+  }
+  void RollBackTo(size_t index) {
+    EditMetadata([&](Json& json) {
+      json["current-snapshot-id"] = json["refs"]["main"]["snapshot-id"] =
+          json["snapshots"][index]["snapshot-id"];
+    });
+  }
+  void ExpireAllButTheLastSnapshot() {
+    EditMetadata([](Json& json) { json["snapshots"] = Json::array({json["snapshots"].back()}); });
+  }
+
+  std::deque<Interference> script_;
+  std::unique_ptr<Catalog> catalog_ = registry_.MakeCatalog(
+      "lake", {{"type", "iceberg"}, {"warehouse", folder_.path()}}, environment_);
+  TableUse table_;
+  std::shared_ptr<const Sink> sink_;
+  int row_count_ = 0;
+};
+
+TEST_F(IcebergCommitTest, AnOlderCheckpointIsRefusedUntilTheTableIsRolledBack) {
+  const auto committer = Start();
+  const std::string older = StageAndCommit(*committer, 1);
+  StageAndCommit(*committer, 2);
+  EXPECT_ERROR(Start(older), "would write rows twice");
+  RollBackTo(0);
+  row_count_ = 10;
+  StageAndCommit(*Start(older), 2);
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, TheUserCanAcceptDuplicatesInsteadAndLosesNothing) {
+  const auto committer = Start();
+  const std::string older = StageAndCommit(*committer, 1);
+  StageAndCommit(*committer, 2);
+  table_.table.options["on-table-ahead"] = "accept-duplicates";
+  sink_ = registry_.MakeSink(table_, {});
+  StageAndCommit(*Start(older), 2);
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, ARollbackUnderARunningJobIsToldAndNotUndone) {
+  const auto committer = Start();
+  StageAndCommit(*committer, 1);
+  StageAndCommit(*committer, 2);
+  RollBackTo(0);
+  StageAndCommit(*committer, 3);
+  EXPECT_THAT(Select(table_), SizeIs(20));
+  EXPECT_THAT(*notices_, Contains(HasSubstr("rollback")));
+}
+
+TEST_F(IcebergCommitTest, AStartWithoutStateCommitsWhateverItsCheckpointIds) {
+  StageAndCommit(*Start(), 100);
+  StageAndCommit(*Start(), 1);
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, ALostReplyOrRequestNeitherDoublesNorLosesRows) {
+  const auto committer = Start();
+  script_ = {LoseReply};
+  StageAndCommit(*committer, 1);
+  script_ = {LoseRequest, LoseReply};
+  StageAndCommit(*committer, 2);
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, ASlowCommitThatLandsAfterTheRestartIsNotRepeated) {
+  std::function<bool()> slow_commit;
+  const auto hold_back = [&](const std::function<bool()>& commit) {
+    slow_commit = commit;
+    return LoseRequest(commit);
+  };
+  const auto committer = Start();
+  const std::string state = Stage(*committer, 1);
+  script_ = {hold_back, LoseRequest, LoseRequest};
+  EXPECT_ERROR(committer->Commit(1), "No reply");
+  // It lands at the worst time: after the restarted job has looked, and before it swaps. Its files
+  // must still be there.
+  script_ = {[&](const std::function<bool()>& commit) {
+    EXPECT_TRUE(slow_commit());
+    return commit();
+  }};
+  Start(state)->Commit(1);
+  EXPECT_TRUE(script_.empty());
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, TwoSinksOnOneTableKeepTheirOwnProgress) {
+  const auto first = Start();
+  const auto second = Start();
+  const std::string first_state = Stage(*first, 1);
+  const std::string second_state = Stage(*second, 1);
+  script_ = {[&](const std::function<bool()>& commit) {
+    second->Commit(1);
+    return commit();
+  }};
+  first->Commit(1);
+  EXPECT_THAT(FilesUnder(folder_.path(), ".avro"), SizeIs(4)) << "a refused attempt cleans up";
+  StageAndCommit(*Start(second_state), 2);
+  StageAndCommit(*Start(first_state), 2);
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, ABranchHasItsOwnRowsAndProgress) {
+  StageAndCommit(*Start(), 1);
+  table_.table.options["branch"] = "audit";
+  sink_ = registry_.MakeSink(table_, {});
+  Start(StageAndCommit(*Start(), 1))->Commit(1);
+  ExpectEachRowOnce();
+  EXPECT_EQ(Select(Current()), NumberedLines(0, 10));
+}
+
+TEST_F(IcebergCommitTest, OneCheckpointIsOneSnapshotAcrossARenameAndANewSpec) {
+  const auto committer = Start();
+  std::vector<std::string> committables = Prepare(*sink_, Numbered(0, 10));
+  EditMetadata([](Json& json) {
+    Json schema = json["schemas"][0];
+    schema["schema-id"] = json["current-schema-id"] = 1;
+    std::swap(schema["fields"][0]["name"], schema["fields"][1]["name"]);
+    json["schemas"].push_back(schema);
+    json["partition-specs"].push_back({{"spec-id", 1}, {"fields", Json::array()}});
+    json["default-spec-id"] = 1;
+  });
+  committables.push_back(Prepare(*sink_, Numbered(10, 10)).at(0));
+  committer->Stage({1, committables});
+  committer->Commit(1);
+  const TableMetadata metadata = Metadata();
+  EXPECT_EQ(metadata.last_sequence_number(), 1);
+  EXPECT_THAT(iceberg::ReadManifestList(storage_, *metadata.FindRef("main")), SizeIs(2));
+  EXPECT_EQ(Select(table_), NumberedLines(0, 20));
+  EXPECT_EQ(Select(Current()), NumberedLines(0, 20));
+}
+
+TEST_F(IcebergCommitTest, AJobCanGoOnAfterItsLastCheckpoint) {
+  const auto committer = Start();
+  committer->Stage({1, Prepare(*sink_, Numbered(0, row_count_ = 10)), kMaxTime, /*is_last=*/true});
+  committer->Commit(1);
+  StageAndCommit(*Start(committer->Snapshot()), 2);
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, ProgressOutlivesSnapshotExpiry) {
+  const auto committer = Start();
+  const std::string older = StageAndCommit(*committer, 1);
+  const std::string newer = StageAndCommit(*committer, 2);
+  StageAndCommit(*Start(), 1);
+  ExpireAllButTheLastSnapshot();
+  EXPECT_ERROR(Start(older), "would write rows twice");
+  Start(newer)->Commit(2);
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, ARecreatedTableIsRefused) {
+  const auto committer = Start();
+  const std::string state = Stage(*committer, 1);
+  CreateTable();
+  EXPECT_ERROR(committer->Commit(1), "Another table has taken the place");
+  EXPECT_ERROR(Start(state), "Another table has taken the place");
+}
+
+TEST_F(IcebergCommitTest, AMissingPendingFileIsNamed) {
+  const std::string state = Stage(*Start(), 1);
+  const std::string file = FilesUnder(folder_.path(), ".parquet").at(1);
+  storage_.Remove(file);
+  EXPECT_ERROR(Start(state), file);
+}
+
+TEST_F(IcebergCommitTest, AnIdleJobCommitsNothing) {
+  const auto committer = Start();
+  const Lines before = FilesUnder(folder_.path());
+  committer->Stage({1, Prepare(*sink_, Numbered(0, 0))});
+  EXPECT_EQ(committer->Commit(1), 0);
+  EXPECT_EQ(FilesUnder(folder_.path()), before);
+  EXPECT_TRUE(sink_->commits());
+}
+
+TEST_F(IcebergCommitTest, ManifestsAndMetadataFilesStayFewAsCommitsPileUp) {
+  CreateTable(
+      {{"commit.manifest.min-count-to-merge", "4"}, {"write.metadata.previous-versions-max", "2"}});
+  const auto committer = Start();
+  for (int id = 1; id <= 40; ++id) {
+    Stage(*committer, id);
+    const int steps_before = storage_.steps;
+    committer->Commit(id);
+    EXPECT_LE(storage_.steps - steps_before, 20);
+  }
+  const TableMetadata metadata = Metadata();
+  EXPECT_LE(iceberg::ReadManifestList(storage_, *metadata.FindRef("main")).size(), 10U);
+  EXPECT_THAT(FilesUnder(folder_.path(), ".metadata.json"), SizeIs(3 + 1))
+      << "one is the dropped table's";
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, EndedWritersAreForgottenButNeverMistakenForNew) {
+  const auto committer = Start();
+  committer->Stage({1, Prepare(*sink_, Numbered(0, 1)), kMaxTime, /*is_last=*/true});
+  const std::string state = committer->Snapshot();
+  committer->Commit(1);
+  EditMetadata([](Json& json) {
+    for (int i = 2; i <= 150; ++i) {
+      json["properties"][fmt::format("moulin.progress.{}", i)] = fmt::format("v1 id {} ended", i);
+    }
+    json["last-sequence-number"] = 150;
+  });
+  Insert(table_, Numbered(1, 1));
+  EXPECT_LT(Metadata().properties().size(), 110U);
+  EXPECT_EQ(Start(state)->Commit(1), 0);
+  ExpireAllButTheLastSnapshot();
+  EXPECT_ERROR(Start(state), "may hold");
+}
+
+TEST_F(IcebergCommitTest, ManyPartitionsShareOneBudgetAndMakeASmallCheckpoint) {
+  catalog_->CreateTable("db", "wide", Table(kNumbered, {}, {{"id", "bucket", 300}}).table);
+  const auto sink =
+      registry_.MakeSink({{"lake", "db", "wide"}, *catalog_->GetTable("db", "wide")}, {});
+  const auto committer = sink->CreateCommitter(context_, std::nullopt);
+  const auto writer = sink->CreateWriter(context_);
+  for (int batch = 0; batch < 6; ++batch) {
+    writer->Write(Numbered(batch * 50'000, 50'000));
+    EXPECT_LE(memory_.used_bytes(), memory_.limit_bytes() / 4);
+    EXPECT_GT(memory_.used_bytes(), 0);
+  }
+  committer->Stage({1, writer->PrepareCommit()});
+  EXPECT_LT(committer->Snapshot().size(), 4096U);
+}
+
+TEST_F(IcebergCommitTest, AppendingToAKeyedTableIsWarnedOf) {
+  TableDefinition keyed = Table("id INT NOT NULL, k INT", {}).table;
+  keyed.primary_key = {"id"};
+  catalog_->CreateTable("db", "keyed", keyed);
+  Insert({{"lake", "db", "keyed"}, *catalog_->GetTable("db", "keyed")}, Numbered(0, 1));
+  EXPECT_THAT(*notices_, Contains(HasSubstr("has a primary key")));
+}
+
+TEST_F(IcebergCommitTest, TheCatalogKeepsComputedColumnsAndTheWatermark) {
+  TableDefinition timed = Table("a INT, later TIMESTAMP(3), ts TIMESTAMP(3)", {}).table;
+  timed.columns[1].kind = TableColumn::Kind::kComputed;
+  timed.columns[1].expression = "`ts` + INTERVAL '1' SECOND";
+  timed.watermark = {"ts", "`ts`"};
+  catalog_->CreateTable("db", "timed", timed);
+  TableDefinition loaded = *catalog_->GetTable("db", "timed");
+  loaded.options.clear();
+  EXPECT_EQ(ToJson(loaded), ToJson(timed));
+}
+
+TEST_F(IcebergCommitTest, DeleteFilesAreRefusedAndNeverIgnored) {
+  Insert(table_, Numbered(0, 10));
+  const iceberg::Snapshot snapshot = *Metadata().FindRef("main");
+  auto manifests = iceberg::ReadManifestList(storage_, snapshot);
+  manifests.emplace_back(iceberg::ManifestFile(manifests[0])).holds_deletes = true;
+  storage_.WriteAll(snapshot.manifest_list, iceberg::EncodeManifestList(manifests, snapshot));
+  Insert(table_, Numbered(10, 10));
+  EXPECT_ERROR(Select(table_), "has delete files");
+}
+
+}  // namespace
+}  // namespace moulin
