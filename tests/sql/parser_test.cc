@@ -1,5 +1,7 @@
 #include "sql/parser.h"
 
+#include <fmt/ranges.h>
+
 #include "base/random.h"
 #include "base/text.h"
 #include "sql/printer.h"
