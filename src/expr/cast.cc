@@ -181,8 +181,8 @@ Column ParseTexts(const Column& texts, const Type& to, const CastOptions& option
       .Generate(texts.size(), texts.validity(), checked(parse));
 }
 
-Column FitLength(const Column& texts, const Type& to, const CastOptions& options) {
-  if (!options.fit_length || to.length() == Type::kMaxLength) return texts;
+Column FitLength(const Column& texts, const Type& to) {
+  if (to.length() == Type::kMaxLength) return texts;
   const bool pads = to.Is(TypeId::kChar) || to.Is(TypeId::kBinary);
   const auto length = static_cast<size_t>(to.length());
   if (pads) CheckValueSize(length);
@@ -203,6 +203,18 @@ Converter TimeConverter(const Type& from, const Type& to, const CastOptions& opt
     return target.Generate(column.size(), column.validity(),
                            [&](int row) { return source.Read(column, row); });
   };
+}
+
+// Giving NULL for a DECIMAL that overflows is no failure.
+bool CastCanFail(const Type& from, const Type& to) {
+  if (to.IsNested()) {
+    for (size_t i = 0; i < from.fields().size(); ++i) {
+      if (CastCanFail(from.fields()[i].type, to.fields()[i].type)) return true;
+    }
+    return false;
+  }
+  return (from.IsString() && !to.IsString() && !to.IsBinary()) ||
+         (from.IsFloating() && to.Is(TypeId::kDecimal));
 }
 
 // When a part of a value fails, the whole is NULL.
@@ -254,24 +266,13 @@ Converter MakeConverter(const Type& from, const Type& to, const CastOptions& opt
   if (to.IsNested()) return ListConverter(from, to, options);
   if (IsPointInTime(from) && IsPointInTime(to)) return TimeConverter(from, to, options);
   return [=, zone = TimeZone::Get(options.time_zone)](const Column& column) mutable {
-    if (to.IsBinary()) return FitLength(column, to, options);
+    if (to.IsBinary()) return FitLength(column, to);
     if (to.IsString()) {
-      return FitLength(ValuesAsText(column, from, BytesStyle::kDecoded, zone), to, options);
+      return FitLength(ValuesAsText(column, from, BytesStyle::kDecoded, zone), to);
     }
     return from.IsString() ? ParseTexts(column, to, options)
                            : CastNumbers(column, from, to, options);
   };
-}
-
-bool CastCanFail(const Type& from, const Type& to) {
-  if (to.IsNested()) {
-    for (size_t i = 0; i < from.fields().size(); ++i) {
-      if (CastCanFail(from.fields()[i].type, to.fields()[i].type)) return true;
-    }
-    return false;
-  }
-  return (from.IsString() && !to.IsString() && !to.IsBinary()) ||
-         (from.IsFloating() && to.Is(TypeId::kDecimal));
 }
 
 bool CastIsTrivial(const Type& from, const Type& to) {

@@ -9,7 +9,6 @@ namespace moulin {
 
 struct CastOptions {
   bool null_on_failure = false;
-  bool fit_length = true;  // cut strings that are too long, and pad those of a fixed length
   std::string time_zone = "UTC";
 };
 
@@ -19,8 +18,6 @@ using Converter = std::function<Column(const Column&)>;
 // CanCast(from, to) must hold.
 Converter MakeConverter(const Type& from, const Type& to, const CastOptions& options);
 
-// Whether the cast fails on some values. Giving NULL for a DECIMAL that overflows is no failure.
-bool CastCanFail(const Type& from, const Type& to);
 // Whether the cast only widens a number, or leaves the column as it is.
 bool CastIsTrivial(const Type& from, const Type& to);
 

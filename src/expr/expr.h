@@ -46,8 +46,6 @@ ExprPtr MakeField(ExprPtr row, int index);
 ExprPtr MakeCall(std::string_view name, ExprList args);
 // CAST or TRY_CAST to `type`, whose own nullability is ignored.
 ExprPtr MakeCast(ExprPtr value, const Type& type, bool is_try = false);
-// CAST under 'table.exec.legacy-cast-behaviour': NULL on failure, and no cutting or padding.
-ExprPtr MakeLegacyCast(ExprPtr value, const Type& type);
 // As MakeCast, but gives `value` itself if it already has the type's values.
 ExprPtr Coerce(ExprPtr value, const Type& type);
 

@@ -6,7 +6,7 @@
 namespace moulin {
 namespace {
 
-ExprPtr CastCall(std::string_view name, ExprPtr value, const Type& type, bool nullable) {
+ExprPtr CastCall(ExprPtr value, const Type& type, bool is_try) {
   const Type& from = value->type;
   if (!CanCast(from, type)) {
     const bool wants_epoch = from.IsNumeric() && type.IsTimestamp();
@@ -17,15 +17,15 @@ ExprPtr CastCall(std::string_view name, ExprPtr value, const Type& type, bool nu
                                   : "");
   }
   if (value->IsLiteral() && value->value.is_null()) return MakeLiteral(Value(), type);
-  return PendingCall{name, "", {value}}.Returning(type.WithNullable(nullable));
+  return PendingCall{is_try ? "TRY_CAST" : "CAST", "", {value}}.Returning(
+      type.WithNullable(is_try));
 }
 
 // The target of a cast is a type, not an argument, so only MakeCast can resolve one.
 ExprPtr RefuseCall(PendingCall& call) { call.Refuse(); }
 
 Kernel CompileCast(const Expr& call, const EvalContext& context) {
-  const CastOptions options = {.null_on_failure = !call.IsCall("CAST"),
-                               .fit_length = !call.IsCall("LEGACY_CAST"),
+  const CastOptions options = {.null_on_failure = call.IsCall("TRY_CAST"),
                                .time_zone = context.time_zone};
   return [convert = MakeConverter(call.args[0]->type, call.type, options)](Arguments& arguments) {
     return convert(arguments[0]);
@@ -56,16 +56,11 @@ ExprPtr ResolveTypeOf(PendingCall& call) {
 ExprPtr MakeCast(ExprPtr value, const Type& type, bool is_try) {
   // In Flink's SQL every TIME is a TIME(0), whatever precision it is given.
   const Type target = type.Is(TypeId::kTime) ? Type(TypeId::kTime) : type;
-  return CastCall(is_try ? "TRY_CAST" : "CAST", std::move(value), target, is_try);
-}
-
-ExprPtr MakeLegacyCast(ExprPtr value, const Type& type) {
-  const bool nullable = CanCast(value->type, type) && CastCanFail(value->type, type);
-  return CastCall("LEGACY_CAST", std::move(value), type, nullable);
+  return CastCall(std::move(value), target, is_try);
 }
 
 ExprPtr Coerce(ExprPtr value, const Type& type) {
-  return value->type.SameValues(type) ? value : CastCall("CAST", std::move(value), type, false);
+  return value->type.SameValues(type) ? value : CastCall(std::move(value), type, false);
 }
 
 Functions ConversionFunctions() {
@@ -76,10 +71,6 @@ Functions ConversionFunctions() {
        RefuseCall, CompileCast, IsTrivialCast},
       {"TRY_CAST", "TRY_CAST(value AS type)", "As CAST, but NULL in place of an error.", RefuseCall,
        CompileCast, IsTrivialCast},
-      {"LEGACY_CAST", "CAST(value AS type)",
-       "With `table.exec.legacy-cast-behaviour` enabled: as TRY_CAST, and strings are neither cut "
-       "nor padded.",
-       RefuseCall, CompileCast, IsTrivialCast},
       {"TYPEOF", "TYPEOF(value [, long_form])", "The name of the value's type.", ResolveTypeOf},
   };
 }
