@@ -36,7 +36,7 @@ moulin_layer(planner USES sql plan)
 moulin_layer(api USES planner connectors)
 moulin_layer(cli USES api LINKS CLI11::CLI11 yaml-cpp::yaml-cpp)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.cc)
-  add_executable(moulin src/cli/main.cc)
-  target_link_libraries(moulin PRIVATE moulin_cli)
-endif()
+add_executable(moulin src/cli/main.cc)
+target_link_libraries(moulin PRIVATE moulin_cli)
+# It only reads flags, and the library for that takes long to optimise.
+target_compile_options(moulin PRIVATE -O0)

@@ -1,17 +1,23 @@
 #include "connectors/builtin_connectors.h"
 
+#include "connectors/blackhole/blackhole.h"
+#include "connectors/datagen/datagen.h"
 #include "connectors/filesystem/file_table.h"
 #include "connectors/iceberg/iceberg_catalog.h"
 #include "connectors/iceberg/iceberg_table.h"
+#include "connectors/print/print.h"
 #include "table/memory_catalog.h"
 
 namespace moulin {
 
 ConnectorRegistry BuiltinConnectors() {
   ConnectorRegistry registry;
+  registry.Add(BlackholeConnector());
+  registry.Add(DatagenConnector());
   registry.Add(FilesystemConnector());
   registry.Add(IcebergConnector());
   registry.Add(IcebergCatalogFactory());
+  registry.Add(PrintConnector());
   registry.Add(MemoryCatalogFactory());
   return registry;
 }

@@ -30,6 +30,7 @@ const std::vector<Family>& Families() {
       {"Arithmetic on dates and times", TimeArithmeticFunctions()},
       {"Dates and times as text", TimeTextFunctions()},
       {"The current time", ClockFunctions()},
+      {"Windows", WindowTimeFunctions()},
       {"Arrays", ArrayFunctions()},
       {"Maps and rows", MapFunctions()},
       {"Reading JSON", JsonQueryFunctions()},

@@ -52,6 +52,9 @@ void Chain::AddNode(int index, const JobNode& node, const NodeSnapshot& restored
     return;
   }
   stage.op = std::get<OperatorNode>(node.body).make(stage.context);
+  // Only state can be harmed by a watermark that starts again, and only nodes with state keep
+  // their uids when a statement is edited.
+  if (stage.op->state() == nullptr) stage.context.watermark = kMinTime;
   for (const auto& [group, bytes] : restored.key_groups) {
     MOULIN_CHECK(stage.op->state() != nullptr);
     stage.op->state()->Restore(bytes);

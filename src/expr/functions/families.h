@@ -21,6 +21,7 @@ Functions TimeFieldFunctions();
 Functions TimeArithmeticFunctions();
 Functions TimeTextFunctions();
 Functions ClockFunctions();
+Functions WindowTimeFunctions();
 Functions ArrayFunctions();
 Functions MapFunctions();
 Functions JsonQueryFunctions();

@@ -1,0 +1,26 @@
+#pragma once
+
+// The statements that change catalogs, or the session's place in them.
+
+#include "planner/planning.h"
+#include "sql/statement.h"
+
+namespace moulin {
+
+// Each returns whether it changed anything.
+bool Execute(const sql::CreateCatalog& create, const PlannerContext& context);
+bool Execute(const sql::CreateDatabase& create, const PlannerContext& context);
+// Makes the table, but does not fill it.
+bool Execute(const sql::CreateTable& create, const PlannerContext& context);
+bool Execute(const sql::CreateView& create, const PlannerContext& context);
+bool Execute(const sql::Drop& drop, const PlannerContext& context);
+bool Execute(const sql::Alter& alter, const PlannerContext& context);
+bool Execute(const sql::Use& use, const PlannerContext& context);
+
+// Whether the statement's effect outlives the process.
+bool ChangesDurableCatalog(const sql::Statement& statement, CatalogSet& catalogs);
+
+// The catalog and database that a path of one or two parts names.
+TableName QualifyDatabase(const sql::Path& path, const CatalogSet& catalogs);
+
+}  // namespace moulin

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "api/job_set.h"
+#include "api/run_journal.h"
+#include "api/session.h"
+#include "planner/planner.h"
+
+namespace moulin {
+
+// Starts a script's jobs from their compiled plans, or resumes them from their checkpoints.
+class JobLauncher {
+ public:
+  JobLauncher(Session& session, RunJournal& journal, JobSet& jobs)
+      : session_(session), journal_(journal), jobs_(jobs) {}
+
+  // Gives the rows to the listener, and waits for the last.
+  void Query(const QueryPlan& query);
+
+  // `digest` is of the statement alone, and `origin` of all that its plan depends on. `compile`
+  // gives the plan's JSON, and is not called if a checkpoint holds the plan of this origin. Waits
+  // for a job that will end.
+  void Insert(const std::string& digest, const std::string& origin,
+              const std::function<std::string()>& compile);
+
+ private:
+  JobOptions OptionsFor(const CompiledPlan& plan, bool commits) const;
+
+  Session& session_;
+  RunJournal& journal_;
+  JobSet& jobs_;
+};
+
+}  // namespace moulin

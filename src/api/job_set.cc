@@ -1,0 +1,74 @@
+#include "api/job_set.h"
+
+#include <algorithm>
+
+namespace moulin {
+
+using State = JobStatus::State;
+
+void JobSet::Collect() {
+  std::vector<JobReport> running;
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    JobReport report{entry->label, entry->job->status()};
+    const bool satisfied = entry->is_satisfied && entry->is_satisfied();
+    if (report.status.state == State::kRunning) {
+      if (satisfied) entry->job->Cancel();
+      running.push_back(std::move(report));
+      ++entry;
+      continue;
+    }
+    const Entry ended = std::move(*entry);
+    entry = entries_.erase(entry);
+    if (satisfied && report.status.state == State::kCancelled)
+      report.status.state = State::kFinished;
+    any_unfinished_ |= report.status.state != State::kFinished;
+    lost_work_ |= ended.writes && report.status.state == State::kCancelled;
+    if (!failure_) failure_ = report.status.error;
+    ended.on_ended(report.status.state == State::kFinished);
+    listener_.JobEnded(report);
+  }
+  listener_.Progress(running);
+}
+
+void JobSet::WaitWhile(const std::function<bool()>& waiting, bool interruptible) {
+  constexpr int64_t kTickMillis = 50;
+  const auto any_ended = [&] {
+    return std::ranges::any_of(
+        entries_, [](const Entry& entry) { return entry.job->status().state != State::kRunning; });
+  };
+  for (Collect(); waiting() && !(interruptible && (failure_ || listener_.WantsStop())); Collect()) {
+    executor_.Await(any_ended, clock_.NowMillis() + kTickMillis);
+  }
+  if (interruptible && failure_) throw *std::exchange(failure_, std::nullopt);
+}
+
+void JobSet::Poll() {
+  WaitWhile([] { return false; }, true);
+}
+
+void JobSet::Wait(const Job& job) {
+  WaitWhile(
+      [&] {
+        return std::ranges::any_of(entries_,
+                                   [&](const Entry& entry) { return entry.job.get() == &job; });
+      },
+      true);
+}
+
+void JobSet::WaitForAll() {
+  WaitWhile([&] { return !entries_.empty(); }, true);
+}
+
+std::optional<Error> JobSet::StopAll() {
+  for (const Entry& entry : entries_) entry.job->Stop();
+  while (!entries_.empty()) {
+    try {
+      WaitWhile([&] { return !entries_.empty(); }, false);
+    } catch (const Error& error) {
+      if (!failure_) failure_ = error;
+    }
+  }
+  return std::exchange(failure_, std::nullopt);
+}
+
+}  // namespace moulin

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "api/listener.h"
+#include "runtime/job.h"
+
+namespace moulin {
+
+// The jobs that a script has started and that have not yet been seen to end.
+class JobSet {
+ public:
+  struct Entry {
+    std::string label;
+    std::shared_ptr<Job> job;
+    // Called on the session's thread.
+    std::function<void(bool finished)> on_ended;
+    // If it says so, the job has given all that is wanted of it, and is cancelled.
+    std::function<bool()> is_satisfied;
+    bool writes = false;
+  };
+
+  JobSet(const Clock& clock, Executor& executor, SessionListener& listener)
+      : clock_(clock), executor_(executor), listener_(listener) {}
+
+  void Add(Entry entry) { entries_.push_back(std::move(entry)); }
+
+  // These return early if the listener wants to stop, and throw the error of any job that fails.
+  void Poll();
+  void Wait(const Job& job);
+  void WaitForAll();
+  // Stops every job, with a last checkpoint where it takes them. Gives the first failure.
+  std::optional<Error> StopAll();
+
+  // Whether any job ended before its input did.
+  bool any_unfinished() const { return any_unfinished_; }
+  // Whether a job that writes was cancelled, so that its work since it began is to do again.
+  bool lost_work() const { return lost_work_; }
+
+ private:
+  void WaitWhile(const std::function<bool()>& waiting, bool interruptible);
+  void Collect();
+
+  const Clock& clock_;
+  Executor& executor_;
+  SessionListener& listener_;
+  std::list<Entry> entries_;
+  std::optional<Error> failure_;
+  bool any_unfinished_ = false;
+  bool lost_work_ = false;
+};
+
+}  // namespace moulin

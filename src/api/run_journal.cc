@@ -1,0 +1,173 @@
+#include "api/run_journal.h"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+namespace moulin {
+namespace {
+
+constexpr std::string_view kFormat = "Moulin journal";
+constexpr int kVersion = 1;
+
+// Readable, safe as a file name, and different for different runs.
+std::string FolderName(const std::string& name) {
+  constexpr size_t kLongest = 40;
+  std::string readable(BaseName(name).substr(0, kLongest));
+  std::ranges::replace_if(readable, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return fmt::format("{}-{:016x}", readable, HashBytes(name));
+}
+
+}  // namespace
+
+RunJournal::RunJournal(const Environment& environment, const std::string& root,
+                       const std::string& name, bool fresh)
+    : storage_(environment.storage),
+      root_(AbsolutePath(root)),
+      folder_(JoinPath(root_, FolderName(name))) {
+  if (storage_.Stat(folder_)) Open(fresh);
+}
+
+void RunJournal::Open(bool fresh) {
+  lock_ = FolderLock::TryAcquire(folder_);
+  if (!lock_)
+    throw UserError(
+        "Another process is running this script, and holds '{}'. Stop it first, or set another "
+        "'pipeline.name'.",
+        folder_);
+  const std::string path = JoinPath(folder_, "journal");
+  if (fresh) storage_.Remove(path);
+  if (!storage_.Stat(path)) {
+    for (const FileInfo& left_over : storage_.List(folder_)) {
+      if (left_over.is_directory) storage_.Remove(left_over.path);
+    }
+    return;
+  }
+  const std::string sealed = storage_.ReadAll(path);
+  for (ByteReader in(Unseal(kFormat, kVersion, sealed, path).payload); !in.AtEnd();) {
+    Step step{in.Int(), std::string(in.Bytes()), std::string(in.Bytes()),
+              {},       in.Int() != 0,           in.Int() != 0};
+    for (int64_t left = in.Int(); left > 0; --left) step.sinks.emplace_back(in.Bytes());
+    steps_.push_back(std::make_unique<Step>(std::move(step)));
+  }
+  // As after a crash before the first checkpoint: there is nothing to hold the script to.
+  if (std::ranges::none_of(steps_, [&](const auto& step) {
+        return step->committed ||
+               (!step->done && (step->sinks.empty() || !CheckpointsOf(*step).empty()));
+      })) {
+    for (const auto& step : std::exchange(steps_, {})) storage_.Remove(FolderOf(*step));
+  }
+}
+
+void RunJournal::Save() const {
+  ByteWriter out;
+  for (const auto& step : steps_) {
+    out.Int(step->number)
+        .Bytes(step->digest)
+        .Bytes(step->label)
+        .Int(step->done ? 1 : 0)
+        .Int(step->committed ? 1 : 0)
+        .Int(std::ssize(step->sinks));
+    for (const std::string& sink : step->sinks) out.Bytes(sink);
+  }
+  storage_.WriteAtomically(JoinPath(folder_, "journal"), Seal(kFormat, kVersion, out.Finish()));
+}
+
+std::string RunJournal::FolderOf(const Step& step) const {
+  return JoinPath(folder_, fmt::format("job-{}", step.number));
+}
+
+CheckpointStore RunJournal::CheckpointsOf(const Step& step) const {
+  return {storage_, FolderOf(step)};
+}
+
+bool RunJournal::replaying() const {
+  return std::ranges::any_of(steps_, [](const auto& step) { return step->done && !step->claimed; });
+}
+
+void RunJournal::RefuseEdit(const Step& step) const {
+  throw UserError(
+      "The script has changed in a part that its unfinished run has already done, at or before "
+      "\"{}\". "
+      "Undo the edit to go on, or start over with --fresh.",
+      step.label);
+}
+
+RunJournal::Step* RunJournal::Claim(const std::string& digest) {
+  const auto found = std::ranges::find_if(
+      steps_, [&](const auto& step) { return !step->claimed && step->digest == digest; });
+  if (found == steps_.end()) return nullptr;
+  for (auto earlier = steps_.begin(); earlier != found; ++earlier) {
+    if ((*earlier)->done && !(*earlier)->claimed) RefuseEdit(**earlier);
+  }
+  (*found)->claimed = true;
+  return found->get();
+}
+
+RunJournal::Step& RunJournal::Begin(Step step) {
+  if (!lock_) {
+    Open(/*fresh=*/false);
+    if (!steps_.empty())
+      throw UserError(
+          "Another process has just run this script, and left it unfinished. Run it again to "
+          "resume.");
+  }
+  const auto is_edited = [&](const auto& old) {
+    return !old->claimed && !old->done &&
+           std::ranges::find_first_of(old->sinks, step.sinks) != old->sinks.end();
+  };
+  auto position = std::ranges::find_if(steps_, is_edited);
+  for (auto earlier = steps_.begin(); earlier != position; ++earlier) {
+    if ((*earlier)->done && !(*earlier)->claimed) RefuseEdit(**earlier);
+  }
+  if (position == steps_.end()) {
+    for (const auto& old : steps_) step.number = std::max(step.number, old->number);
+    ++step.number;
+    position = steps_.insert(position, std::make_unique<Step>());
+  } else {
+    // A job that has read all its input is done, but for its commit.
+    const std::optional<Checkpoint> checkpoint = CheckpointsOf(**position).LoadLatest();
+    if (checkpoint && checkpoint->finished) RefuseEdit(**position);
+    step.number = (*position)->number;
+    step.sinks.insert(step.sinks.end(), (*position)->sinks.begin(), (*position)->sinks.end());
+    std::ranges::sort(step.sinks);
+    step.sinks.erase(std::unique(step.sinks.begin(), step.sinks.end()), step.sinks.end());
+  }
+  step.claimed = true;
+  **position = std::move(step);
+  Save();
+  return **position;
+}
+
+void RunJournal::Finish(Step& step, bool committed) {
+  step.done = true;
+  step.committed = committed;
+  Save();
+  storage_.Remove(FolderOf(step));
+}
+
+void RunJournal::Abandon(Step& step) {
+  std::erase_if(steps_, [&](const auto& each) { return each.get() == &step; });
+  Save();
+}
+
+bool RunJournal::Close(bool success) {
+  if (!lock_) return false;
+  const auto matters = [&](const auto& step) {
+    return step->committed || !CheckpointsOf(*step).empty();
+  };
+  if (!success && std::ranges::any_of(steps_, matters)) return true;
+  // The journal goes first, and alone: without it, whatever is left counts for nothing.
+  storage_.Remove(JoinPath(folder_, "journal"));
+  for (const auto& step : steps_) storage_.Remove(FolderOf(*step));
+  storage_.Remove(folder_);
+  std::error_code not_empty;
+  if (BaseName(root_) == ".moulin") std::filesystem::remove(root_, not_empty);
+  lock_.reset();
+  return false;
+}
+
+}  // namespace moulin

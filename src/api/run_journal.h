@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/environment.h"
+#include "base/folder_lock.h"
+#include "runtime/checkpoint.h"
+
+namespace moulin {
+
+// What an unfinished run of a script has done, so that running it again does none of it twice.
+// Each step is a statement with a lasting effect. Nothing is written until the first begins.
+class RunJournal {
+ public:
+  struct Step {
+    int64_t number = 0;
+    std::string digest;              // of the statement
+    std::string label;               // for messages
+    std::vector<std::string> sinks;  // of a job
+    bool done = false;
+    bool committed = false;  // whether it changed anything outside the run's folder
+    bool claimed = false;    // by a statement of this process; not stored
+  };
+
+  // Takes up the journal of the run `name`, if there is one. With `fresh`, forgets it instead.
+  RunJournal(const Environment& environment, const std::string& root, const std::string& name,
+             bool fresh);
+
+  const std::string& folder() const { return folder_; }
+  // Whether steps that are done still lie ahead in the script.
+  bool replaying() const;
+
+  // The step that an earlier process began for this very statement, or null.
+  Step* Claim(const std::string& digest);
+  // Begins a step for a statement that Claim did not know. If it is an edit of an unfinished job,
+  // known by its sinks, this is that job's step. Refused while replaying.
+  Step& Begin(Step step);
+  void Finish(Step& step, bool committed);
+  // For a step that failed without any effect.
+  void Abandon(Step& step);
+  CheckpointStore CheckpointsOf(const Step& step) const;
+
+  // Success ends the run. Otherwise it is kept, if there is anything to resume or not to repeat.
+  // Returns whether it is kept.
+  bool Close(bool success);
+
+ private:
+  void Open(bool fresh);
+  void Save() const;
+  std::string FolderOf(const Step& step) const;
+  [[noreturn]] void RefuseEdit(const Step& step) const;
+
+  Storage& storage_;
+  std::string root_;
+  std::string folder_;
+  std::unique_ptr<FolderLock> lock_;
+  std::vector<std::unique_ptr<Step>> steps_;
+};
+
+}  // namespace moulin

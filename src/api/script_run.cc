@@ -1,0 +1,296 @@
+#include "api/script_run.h"
+
+#include "api/catalog_statements.h"
+#include "api/job_launcher.h"
+#include "api/show_statements.h"
+#include "base/bytes.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "plan/settings.h"
+#include "planner/table_schema.h"
+#include "sql/lexer.h"
+#include "sql/parser.h"
+
+namespace moulin {
+namespace {
+
+std::string DigestOf(std::string_view bytes) { return fmt::format("{:016x}", HashBytes(bytes)); }
+
+// The same whatever the statement's layout and comments.
+std::string DigestOfStatement(std::string_view text) {
+  ByteWriter words;
+  for (const sql::Token& token : sql::Tokenize(text))
+    words.Bytes(text.substr(token.span.begin, token.span.end - token.span.begin));
+  return DigestOf(words.Finish());
+}
+
+bool StartsJob(const sql::Statement& statement) {
+  const auto* create = std::get_if<sql::CreateTable>(&statement.node);
+  return (create != nullptr && create->query) ||
+         std::holds_alternative<sql::Insert>(statement.node) ||
+         std::holds_alternative<sql::StatementSet>(statement.node) ||
+         std::holds_alternative<sql::CompilePlan>(statement.node) ||
+         std::holds_alternative<sql::ExecutePlan>(statement.node);
+}
+
+// A run is known by the settings of its first job, even if DDL comes before they are set.
+RunJournal OpenJournal(const Script& script, const std::vector<sql::Statement>& statements,
+                       const PlannerContext& context) {
+  OptionMap given = context.settings;
+  for (auto statement = statements.begin(); statement != statements.end() && !StartsJob(*statement);
+       ++statement) {
+    const auto* set = std::get_if<sql::Set>(&statement->node);
+    if (set != nullptr && set->property)
+      given[settings::CanonicalKey(set->property->key)] = set->property->value;
+  }
+  return {context.environment, settings::kCheckpointFolder.Get(given),
+          settings::kPipelineName.Find(given).value_or(AbsolutePath(script.path)), script.fresh};
+}
+
+sql::Insert InsertOf(const sql::CreateTable& create, const PlannerContext& context) {
+  sql::Insert insert{.table = create.name, .query = create.query};
+  for (const Field& field : DescribeQuery(*create.query, context).schema)
+    insert.columns.push_back({field.name, create.query->span});
+  return insert;
+}
+
+class ScriptRun {
+ public:
+  ScriptRun(const Script& script, Session& session)
+      : text_(script.text),
+        session_(session),
+        context_(session.context()),
+        statements_(sql::ParseScript(script.text)),
+        journal_(OpenJournal(script, statements_, context_)),
+        jobs_(context_.environment.clock, session.executor(), session.listener()),
+        launcher_(session, journal_, jobs_) {}
+
+  ScriptOutcome Run() {
+    std::optional<Error> failure;
+    try {
+      RunStatements();
+    } catch (...) {
+      failure = CurrentError();
+    }
+    if (const std::optional<Error> stop_failure = jobs_.StopAll(); !failure) failure = stop_failure;
+    const bool stopped = jobs_.any_unfinished() || next_ < statements_.size();
+    if (journal_.Close(!failure && !stopped)) {
+      Notice(fmt::format("The run is unfinished, and kept in '{}'. The same command resumes it.",
+                         journal_.folder()));
+    }
+    if (failure) throw *failure;
+    return jobs_.lost_work() ? ScriptOutcome::kInterrupted
+           : stopped         ? ScriptOutcome::kStopped
+                             : ScriptOutcome::kFinished;
+  }
+
+ private:
+  void RunStatements() {
+    for (; next_ < statements_.size() && !session_.listener().WantsStop(); ++next_) {
+      const sql::Statement& statement = statements_[next_];
+      digest_ = DigestOfStatement(SourceOf(statement));
+      try {
+        std::visit([&](const auto& node) { Execute(node); }, statement.node);
+      } catch (const Error& error) {
+        throw error.kind() == ErrorKind::kUser ? error.At(statement.span) : error;
+      }
+      jobs_.Poll();
+    }
+    jobs_.WaitForAll();
+  }
+
+  std::string_view SourceOf(const sql::Statement& statement) const {
+    return text_.substr(statement.span.begin, statement.span.end - statement.span.begin);
+  }
+
+  struct Effect {
+    bool changed;
+    bool replayed = false;             // an earlier process had it
+    RunJournal::Step* step = nullptr;  // if it is journalled
+  };
+
+  // Does something that must happen once in a run. `action` returns whether it changed anything.
+  Effect Once(const std::function<bool()>& action, bool commits = true) {
+    constexpr size_t kLabelBytes = 60;
+    RunJournal::Step* step = journal_.Claim(digest_);
+    if (step != nullptr && step->done) return {step->committed, true, step};
+    const bool was_cut_short = step != nullptr;
+    const std::string_view source = SourceOf(statements_[next_]);
+    if (step == nullptr)
+      step = &journal_.Begin(
+          {.digest = digest_,
+           .label = std::string(source.substr(0, std::min(source.find('\n'), kLabelBytes)))});
+    bool changed = true;
+    try {
+      changed = action() || was_cut_short;
+    } catch (const Error& error) {
+      // A change that was cut short and now fails, as a table that exists would, had taken effect.
+      if (!was_cut_short || error.kind() != ErrorKind::kUser) {
+        if (error.kind() != ErrorKind::kOutcomeUnknown) journal_.Abandon(*step);
+        throw;
+      }
+    }
+    journal_.Finish(*step, changed && commits);
+    return {changed, was_cut_short, step};
+  }
+
+  template <typename Change>
+  Effect ChangeCatalog(const Change& change) {
+    definitions_ = DigestOf(definitions_ + digest_);
+    if (!ChangesDurableCatalog(statements_[next_], context_.catalogs))
+      return {moulin::Execute(change, context_)};
+    return Once([&] { return moulin::Execute(change, context_); });
+  }
+
+  template <typename Change>
+  void Execute(const Change& change) {
+    ChangeCatalog(change);
+  }
+
+  void Execute(const sql::CreateTable& create) {
+    const Effect created = ChangeCatalog(create);
+    if (!create.query || !created.changed) return;
+    digest_ = DigestOf(digest_ + " rows");
+    Insert([&] {
+      try {
+        return PlanInserts({InsertOf(create, context_)}, context_);
+      } catch (const Error&) {
+        // A table that nothing was written to would only stand in the way of the corrected script.
+        if (created.replayed) throw;
+        moulin::Execute(sql::Drop{sql::ObjectKind::kTable, create.name, create.temporary},
+                        context_);
+        if (created.step != nullptr) journal_.Abandon(*created.step);
+        throw;
+      }
+    });
+  }
+
+  void Insert(const std::function<CompiledPlan()>& plan) {
+    // All that the plan depends on. The settings of how it runs may change freely.
+    std::string origin = definitions_ + digest_;
+    for (const auto& [key, value] : context_.settings) {
+      if (key.starts_with("table.") || key == settings::kRuntimeMode.key)
+        origin += fmt::format("{}={};", key, value);
+    }
+    launcher_.Insert(digest_, DigestOf(origin), [&] { return WritePlan(plan()); });
+  }
+
+  void Execute(const sql::Insert& insert) {
+    Insert([&] { return PlanInserts({insert}, context_); });
+  }
+  void Execute(const sql::StatementSet& set) {
+    Insert([&] { return PlanInserts(set.inserts, context_); });
+  }
+
+  void Execute(const sql::CompilePlan& compile) {
+    Once(
+        [&] {
+          Storage& storage = context_.environment.storage;
+          if (storage.Stat(compile.path) && !settings::kForceRecompile.Get(context_.settings)) {
+            if (compile.if_not_exists || compile.execute) return false;
+            throw UserError(
+                "'{}' exists. Write IF NOT EXISTS to keep it, or set '{}' to replace it.",
+                compile.path, settings::kForceRecompile.key);
+          }
+          storage.WriteAtomically(compile.path, WritePlan(PlanInserts(compile.inserts, context_)));
+          return true;
+        },
+        /*commits=*/false);
+    if (compile.execute) Execute(sql::ExecutePlan{compile.path});
+  }
+
+  void Execute(const sql::ExecutePlan& execute) {
+    const std::string text = context_.environment.storage.ReadAll(execute.path);
+    ReadPlan(text, execute.path);
+    launcher_.Insert(DigestOf(digest_ + " rows"), DigestOf(text), [&] { return text; });
+  }
+
+  // The results of a resumed run's early queries were shown before, and their tables may be gone.
+  void Execute(const sql::QueryPtr& query) {
+    if (!journal_.replaying()) launcher_.Query(PlanQuery(*query, context_));
+  }
+  void Execute(const sql::Show& show) {
+    Reply([&] { return Show(show, context_); });
+  }
+  void Execute(const sql::Describe& describe) {
+    Reply([&] { return Describe(describe, context_); });
+  }
+  void Execute(const sql::Explain& explain) {
+    Reply([&] { return Explain(explain); });
+  }
+
+  Answer Explain(const sql::Explain& explain) const {
+    const auto& node = explain.statement->node;
+    CompiledPlan plan;
+    if (const auto* insert = std::get_if<sql::Insert>(&node)) {
+      plan = PlanInserts({*insert}, context_);
+    } else if (const auto* set = std::get_if<sql::StatementSet>(&node)) {
+      plan = PlanInserts(set->inserts, context_);
+    } else {
+      const auto* create = std::get_if<sql::CreateTable>(&node);
+      plan =
+          PlanQuery(create != nullptr ? *create->query : *std::get<sql::QueryPtr>(node), context_)
+              .plan;
+    }
+    const bool with_json = std::ranges::count(explain.details, "JSON_EXECUTION_PLAN") > 0;
+    return TextAnswer(ExplainPlan(plan) +
+                      (with_json ? "\n== Compiled Plan ==\n" + WritePlan(plan) : ""));
+  }
+
+  void Execute(const sql::Set& set) {
+    if (set.property)
+      return AtSpan(set.property->span,
+                    [&] { session_.Set(set.property->key, set.property->value); });
+    Reply([&] {
+      Answer answer{{.schema = {{"key", Type::String()}, {"value", Type::String()}}}};
+      for (const auto& [key, value] : context_.settings)
+        answer.rows.push_back({Value(key), Value(value)});
+      return answer;
+    });
+  }
+
+  void Execute(const sql::Reset& reset) { session_.Reset(reset.key); }
+
+  void Execute(const sql::Jar& jar) {
+    if (!jar.remove)
+      Notice(fmt::format(
+          "Not loading '{}': Moulin runs no Java, and its connectors and formats are built in.",
+          jar.path));
+  }
+
+  void Execute(const sql::CallProcedure& call) {
+    throw UserError("Unknown procedure '{}'.", call.name.back().text).At(call.name.back().span);
+  }
+
+  void Reply(const std::function<Answer()>& find) {
+    if (journal_.replaying()) return;
+    const Answer answer = find();
+    BatchBuilder rows(TypesOf(answer.header.schema));
+    for (const Value::List& row : answer.rows) {
+      for (size_t i = 0; i < row.size(); ++i) AppendValue(rows.column(i), row[i]);
+      rows.EndRow();
+    }
+    session_.listener().BeginResult(answer.header);
+    if (rows.rows() > 0) session_.listener().ResultRows(rows.Finish());
+    session_.listener().EndResult(true);
+  }
+
+  std::string_view text_;
+  Session& session_;
+  const PlannerContext context_;
+  const std::vector<sql::Statement> statements_;
+  RunJournal journal_;
+  JobSet jobs_;
+  JobLauncher launcher_;
+  size_t next_ = 0;
+  std::string digest_;       // of the statement that is running
+  std::string definitions_;  // a digest of all DDL so far
+};
+
+}  // namespace
+
+ScriptOutcome RunScript(const Script& script, Session& session) {
+  return ScriptRun(script, session).Run();
+}
+
+}  // namespace moulin

@@ -1,0 +1,40 @@
+#include "api/session.h"
+
+#include "api/script_run.h"
+#include "base/log.h"
+#include "plan/settings.h"
+
+namespace moulin {
+
+Session::Session(const Environment& environment, Executor& executor, SessionListener& listener,
+                 ConnectorRegistry connectors)
+    : environment_(environment),
+      executor_(executor),
+      listener_(listener),
+      connectors_(std::move(connectors)) {}
+
+void Session::Set(const std::string& key, const std::string& value) {
+  if (!settings::Check(key, value) && noticed_keys_.insert(key).second) {
+    Notice(fmt::format("Option '{}' has no effect in Moulin, and can't change results.", key));
+  }
+  settings_[settings::CanonicalKey(key)] = value;
+}
+
+void Session::SetDefault(const std::string& key, const std::string& value) {
+  Set(key, value);
+  defaults_[settings::CanonicalKey(key)] = value;
+}
+
+void Session::Reset(const std::optional<std::string>& key) {
+  if (!key) {
+    settings_ = defaults_;
+    return;
+  }
+  const std::string canonical = settings::CanonicalKey(*key);
+  settings_.erase(canonical);
+  if (defaults_.contains(canonical)) settings_[canonical] = defaults_[canonical];
+}
+
+ScriptOutcome Session::Run(const Script& script) { return RunScript(script, *this); }
+
+}  // namespace moulin

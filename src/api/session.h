@@ -1,0 +1,57 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "api/listener.h"
+#include "planner/planning.h"
+#include "runtime/executor.h"
+
+namespace moulin {
+
+struct Script {
+  std::string_view text;
+  // Names its run, unless 'pipeline.name' does.
+  std::string path;
+  // Whether to forget an unfinished run, and not resume it.
+  bool fresh = false;
+};
+
+enum class ScriptOutcome : uint8_t {
+  kFinished,
+  kStopped,      // on request, with everything that was written so far committed
+  kInterrupted,  // on request, abandoning a job that takes no checkpoints
+};
+
+// Settings and catalogs, and the running of scripts in them. It belongs to one thread.
+class Session {
+ public:
+  Session(const Environment& environment, Executor& executor, SessionListener& listener,
+          ConnectorRegistry connectors);
+
+  // What RESET returns to. An unknown key or a bad value is the user's mistake.
+  void SetDefault(const std::string& key, const std::string& value);
+  void Set(const std::string& key, const std::string& value);
+  // Without a key, all of them.
+  void Reset(const std::optional<std::string>& key);
+
+  // Returns, or throws, only once all its jobs have ended. An error's span is in the script's text.
+  ScriptOutcome Run(const Script& script);
+
+  PlannerContext context() { return {catalogs_, connectors_, settings_, environment_}; }
+  Executor& executor() { return executor_; }
+  SessionListener& listener() { return listener_; }
+
+ private:
+  const Environment& environment_;
+  Executor& executor_;
+  SessionListener& listener_;
+  ConnectorRegistry connectors_;
+  CatalogSet catalogs_;
+  OptionMap defaults_;
+  OptionMap settings_;
+  std::set<std::string> noticed_keys_;
+};
+
+}  // namespace moulin

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "api/listener.h"
+#include "cli/result_printer.h"
+
+namespace moulin {
+
+// The program's two streams: results go to standard output, and all else to standard error, where
+// a terminal also gets a line of live progress. It takes over notices for as long as it lives.
+class Console final : public SessionListener {
+ public:
+  Console(std::string output_format, const std::atomic<int>& stop_signal);
+  ~Console() override;
+
+  // The system's, but for printing through here.
+  const Environment& environment() const { return environment_; }
+  void Tell(std::string_view message);
+
+  void BeginResult(const ResultHeader& header) override {
+    printer_ = MakeResultPrinter(output_format_, header, environment_);
+  }
+  void ResultRows(const Batch& batch) override { printer_->Rows(batch); }
+  void EndResult(bool complete) override { std::exchange(printer_, nullptr)->End(complete); }
+  void Progress(const std::vector<JobReport>& running) override;
+  void JobEnded(const JobReport& job) override;
+  bool WantsStop() override;
+
+ private:
+  void EraseProgress();
+
+  const std::string output_format_;
+  const std::atomic<int>& stop_signal_;
+  const bool is_terminal_;
+  Environment environment_;
+  std::unique_ptr<ResultPrinter> printer_;
+  std::mutex mutex_;  // guards the streams, and `shows_progress_`
+  bool shows_progress_ = false;
+  bool told_of_stop_ = false;
+  int64_t next_progress_millis_ = 0;
+};
+
+}  // namespace moulin

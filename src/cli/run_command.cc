@@ -1,0 +1,88 @@
+#include "cli/run_command.h"
+
+#include <malloc.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "api/session.h"
+#include "cli/config_file.h"
+#include "cli/console.h"
+#include "connectors/builtin_connectors.h"
+
+namespace moulin {
+namespace {
+
+std::atomic<int> stop_signal = 0;
+
+void OnStopSignal(int signal) {
+  stop_signal = signal;
+  std::signal(SIGINT, SIG_DFL);
+  std::signal(SIGTERM, SIG_DFL);
+}
+
+void PrepareProcess() {
+  std::signal(SIGINT, OnStopSignal);
+  std::signal(SIGTERM, OnStopSignal);
+  // A closed pipe or a full quota is then an error, after which running jobs still stop in order.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // Batches come and go all the time. Left to itself, glibc would return their pages to the system
+  // and fault them in again.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
+// Through a stream, since the script may be a pipe.
+std::string ReadScript(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw UserError("Can't open '{}': {}.", path, std::strerror(errno));
+  if (std::filesystem::is_directory(path)) throw UserError("'{}' is a folder, not a script.", path);
+  std::ostringstream text;
+  text << file.rdbuf();
+  return std::move(text).str();
+}
+
+void Configure(Session& session, const RunArguments& arguments) {
+  for (const ConfigEntry& entry :
+       arguments.config.empty() ? std::vector<ConfigEntry>{} : ReadConfigFile(arguments.config)) {
+    try {
+      session.SetDefault(entry.key, entry.value);
+    } catch (const Error& error) {
+      throw error.Within(fmt::format("{}:{}", arguments.config, entry.line));
+    }
+  }
+  for (const std::string& definition : arguments.definitions) {
+    const size_t equals = definition.find('=');
+    if (equals == std::string::npos)
+      throw UserError("-D{} lacks a value. Write -Dkey=value.", definition);
+    session.SetDefault(definition.substr(0, equals), definition.substr(equals + 1));
+  }
+}
+
+}  // namespace
+
+int RunCommand(const RunArguments& arguments) {
+  Console console(arguments.output, stop_signal);
+  std::string text;
+  try {
+    text = ReadScript(arguments.script);
+    PrepareProcess();
+    const std::unique_ptr<Executor> executor =
+        MakeThreadExecutor(console.environment().clock, AvailableCores());
+    Session session(console.environment(), *executor, console, BuiltinConnectors());
+    Configure(session, arguments);
+    return session.Run({text, arguments.script, arguments.fresh}) == ScriptOutcome::kInterrupted
+               ? 128 + stop_signal
+               : 0;
+  } catch (...) {
+    const Error error = CurrentError();
+    console.Tell("Error: " + RenderError(error, arguments.script, text));
+    return error.kind() == ErrorKind::kUser || error.kind() == ErrorKind::kData ? 1 : 2;
+  }
+}
+
+}  // namespace moulin

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "table/connector.h"
+
+namespace moulin {
+
+Connector BlackholeConnector();
+
+}  // namespace moulin

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "table/connector.h"
+
+namespace moulin {
+
+Connector DatagenConnector();
+
+}  // namespace moulin

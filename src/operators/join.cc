@@ -1,0 +1,330 @@
+#include "operators/join.h"
+
+#include <algorithm>
+
+#include "expr/rewrite.h"
+#include "operators/batch_queue.h"
+#include "operators/encoded_rows.h"
+#include "operators/join_rows.h"
+#include "operators/row_time.h"
+
+namespace moulin {
+namespace {
+
+constexpr int kLeft = 0;
+constexpr int kRight = 1;
+constexpr int kNone = -1;
+
+class JoinOperator final : public Operator {
+ public:
+  JoinOperator(const JoinSpec& spec, const OperatorSetup& setup)
+      : spec_(spec),
+        setup_(setup),
+        kept_{JoinRows(spec.inputs[kLeft].retracts, layout_),
+              JoinRows(spec.inputs[kRight].retracts, layout_)},
+        times_{RowTime(spec.inputs[kLeft].time, setup), RowTime(spec.inputs[kRight].time, setup)},
+        table_(layout_, setup.memory()),
+        residual_columns_(ColumnsOf({spec.residual})),
+        output_(2 * setup.context.batch_rows) {
+    if (spec.residual) residual_.emplace(ExprList{spec.residual}, setup.eval);
+  }
+
+  void Push(int input, Batch batch) override {
+    probe_ = {.side = input, .now_millis = setup_.NowMillis()};
+    if (times_[input])
+      probe_.times = spec_.windowed ? times_[input].DropLate(batch) : times_[input].Of(batch);
+    const Column keys = EncodeKeys(batch, spec_.inputs[input].keys);
+    // Rows kept before the other input ended are no longer read, so they need no upkeep.
+    probe_.keeps = !ended_[1 - input] && !(spec_.mode == JoinMode::kLookup && input == kLeft);
+    probe_.entries = probe_.keeps ? table_.Resolve(keys) : table_.Find(keys);
+    if (probe_.keeps) {
+      probe_.encoded = EncodeRows(batch.columns, batch.rows);
+      probe_.touched = table_.Distinct(probe_.entries);
+    }
+    for (size_t key = 0; key < spec_.null_matches.size(); ++key) {
+      const Column& column = batch.columns[spec_.inputs[input].keys[key]];
+      for (int row = 0; !spec_.null_matches[key] && column.may_have_nulls() && row < batch.rows;
+           ++row) {
+        if (column.IsNull(row)) probe_.entries[row] = nullptr;
+      }
+    }
+    probe_.batch = std::move(batch);
+  }
+
+  std::optional<Batch> Pull() override {
+    if (!output_.empty()) return output_.Pop();
+    if (probe_.row < probe_.batch.rows) {
+      ProbeSome();
+    } else if (!ExpireSome()) {
+      return std::nullopt;
+    }
+    return output_.empty() ? Batch{} : output_.Pop();
+  }
+
+  void EndInput(int input) override {
+    ended_[input] = true;
+    if (spec_.mode == JoinMode::kUntilEnd && WaitsForMatch(1 - input)) sweep_ = table_.All();
+  }
+
+  int64_t NextWakeMillis() const override {
+    return spec_.mode == JoinMode::kInterval ? kMaxTime : table_.NextTimer();
+  }
+
+  int64_t OutputWatermark(int64_t watermark) const override {
+    if (spec_.mode == JoinMode::kUntilEnd && !ended_[kRight]) return kMinTime;
+    if (spec_.mode != JoinMode::kInterval) return watermark;
+    return AddTime(watermark, -std::max<int64_t>({ExpiryOf(kLeft, 0), ExpiryOf(kRight, 0), 0}));
+  }
+
+  StateTable* state() override { return &table_; }
+
+ private:
+  // A batch of one input on its way through the other's rows.
+  struct Probe {
+    int side = kLeft;
+    int64_t now_millis = 0;
+    Batch batch;
+    Column times;
+    Column encoded;
+    bool keeps = false;
+    EntryList entries;  // null for a row that can match nothing
+    EntryList touched;
+    int row = 0;
+    std::optional<OrderedMap::Iterator> next;  // the row's next candidate, if it has begun
+    int64_t matches = 0;                       // of the first row that is not finished
+  };
+
+  bool left_only() const { return spec_.kind == JoinKind::kSemi || spec_.kind == JoinKind::kAnti; }
+  bool eager() const { return spec_.mode == JoinMode::kEager; }
+
+  // Whether a row of this side comes out on its own when it has no match.
+  bool ShowsUnmatched(int side) const {
+    if (side == kRight) return spec_.kind == JoinKind::kRight || spec_.kind == JoinKind::kFull;
+    return spec_.kind == JoinKind::kLeft || spec_.kind == JoinKind::kFull ||
+           spec_.kind == JoinKind::kAnti;
+  }
+  bool WaitsForMatch(int side) const {
+    return ShowsUnmatched(side) &&
+           (spec_.mode == JoinMode::kUntilEnd || spec_.mode == JoinMode::kInterval);
+  }
+
+  // When a row of that time can be forgotten. A row at the watermark itself still finds its
+  // matches, since `WATERMARK FOR t AS t` makes those common.
+  int64_t ExpiryOf(int side, int64_t time) const {
+    if (spec_.mode == JoinMode::kInterval) {
+      return AddTime(time, (side == kLeft ? spec_.upper_millis : -spec_.lower_millis) +
+                               (spec_.windowed ? 0 : 1));
+    }
+    if (spec_.mode == JoinMode::kUntilEnd) return ended_[1 - side] ? kMinTime : kMaxTime;
+    return spec_.inputs[side].ttl_millis > 0 ? AddTime(time, spec_.inputs[side].ttl_millis)
+                                             : kMaxTime;
+  }
+
+  // Lists up to a batch of pairs whose keys, and times, agree.
+  void FindCandidates(RowList& rows, std::vector<OrderedMap::Item*>& items) {
+    const bool timed = spec_.mode == JoinMode::kInterval;
+    const bool from_left = probe_.side == kLeft;
+    for (; probe_.row < probe_.batch.rows; ++probe_.row, probe_.next.reset()) {
+      StateEntry* entry = probe_.entries[probe_.row];
+      if (entry == nullptr || (spec_.mode == JoinMode::kLookup && !from_left)) continue;
+      const OrderedMap& others = kept_[1 - probe_.side].Of(entry);
+      const int64_t time = timed ? probe_.times.At<int64_t>(probe_.row) : 0;
+      if (!probe_.next) {
+        probe_.next = timed ? FirstAtOrAfter(others, AddTime(time, from_left ? spec_.lower_millis
+                                                                             : -spec_.upper_millis))
+                            : others.begin();
+      }
+      const int64_t latest = AddTime(time, from_left ? spec_.upper_millis : -spec_.lower_millis);
+      for (OrderedMap::Iterator& next = *probe_.next; next != others.end(); ++next) {
+        if (timed && TimeOf(*next) > latest) break;
+        if (std::ssize(rows) == setup_.context.batch_rows) return;
+        rows.push_back(probe_.row);
+        items.push_back(&*next);
+      }
+    }
+  }
+
+  Column TestResidual(const RowList& rows, const Batch& others) {
+    const int own_offset = probe_.side == kLeft ? 0 : static_cast<int>(others.columns.size());
+    Batch pairs = others;
+    pairs.columns.insert(own_offset == 0 ? pairs.columns.begin() : pairs.columns.end(),
+                         probe_.batch.columns.size(), Column());
+    for (int i = 0; i < std::ssize(probe_.batch.columns); ++i) {
+      if (residual_columns_.contains(own_offset + i))
+        pairs.columns[own_offset + i] = Take(probe_.batch.columns[i], rows);
+    }
+    return residual_->Evaluate(pairs)[0];
+  }
+
+  void ProbeSome() {
+    const int other = 1 - probe_.side;
+    int row = probe_.row;
+    RowList rows;
+    std::vector<OrderedMap::Item*> items;
+    FindCandidates(rows, items);
+    std::vector<const char*> cursors;
+    cursors.reserve(items.size());
+    for (const OrderedMap::Item* item : items) cursors.push_back(kept_[other].Row(*item).data());
+    const Batch others{static_cast<int>(rows.size()), DecodeRows(setup_.inputs[other], cursors)};
+    const Column passes = residual_ && others.rows > 0 ? TestResidual(rows, others) : Column();
+
+    for (int pair = 0; pair < others.rows; ++pair) {
+      for (; row < rows[pair]; ++row) FinishRow(row);
+      if (!residual_ || passes.IsTrue(pair)) Match(row, pair, *items[pair]);
+    }
+    for (; row < probe_.row; ++row) FinishRow(row);
+    EmitPicked(probe_.side, probe_.batch, others);
+    if (probe_.row < probe_.batch.rows) return;
+    for (StateEntry* entry : probe_.touched) EraseIfEmpty(entry);
+  }
+
+  void Match(int row, int pair, OrderedMap::Item& item) {
+    const int other = 1 - probe_.side;
+    const RowKind kind = probe_.batch.KindAt(row);
+    const int64_t copies = kept_[other].Copies(item);
+    const int64_t before = kept_[other].Matches(item);
+    const int64_t after = std::max<int64_t>(before + (IsRetraction(kind) ? -1 : 1), 0);
+    kept_[other].SetMatches(item, after);
+    probe_.matches += copies;
+
+    const bool shown_if_unmatched = eager() && ShowsUnmatched(other);
+    const bool shown_if_matched = spec_.kind == JoinKind::kSemi && other == kLeft;
+    const bool gains = before == 0 && after > 0;
+    const bool loses = before > 0 && after == 0;
+    if (shown_if_unmatched ? gains : shown_if_matched && loses)
+      PickRows(kNone, pair, RowKind::kDelete, copies);
+    if (!left_only()) PickRows(row, pair, kind, copies);
+    if (shown_if_unmatched ? loses : shown_if_matched && gains)
+      PickRows(kNone, pair, RowKind::kInsert, copies);
+  }
+
+  void FinishRow(int row) {
+    const int side = probe_.side;
+    const RowKind kind = probe_.batch.KindAt(row);
+    const int64_t matches = std::exchange(probe_.matches, 0);
+    StateEntry* entry = probe_.entries[row];
+    const bool timed = spec_.mode == JoinMode::kInterval;
+    const int64_t time = timed ? probe_.times.At<int64_t>(row) : probe_.now_millis;
+    const int64_t expiry = ExpiryOf(side, time);
+    const bool keeps =
+        probe_.keeps && entry != nullptr && (!timed || expiry > setup_.context.watermark);
+    if (keeps && IsRetraction(kind)) {
+      kept_[side].Remove(entry, probe_.encoded.BytesAt(row));
+    } else if (keeps) {
+      kept_[side].Add(entry, probe_.encoded.BytesAt(row), time, matches);
+      if (expiry != kMaxTime) table_.SetTimerNoLaterThan(entry, expiry);
+    }
+    const bool shown = matches > 0 ? spec_.kind == JoinKind::kSemi && side == kLeft
+                                   : ShowsUnmatched(side) && !(keeps && WaitsForMatch(side));
+    if (shown) PickRows(row, kNone, kind, 1);
+  }
+
+  void PickRows(int own_row, int other_row, RowKind kind, int64_t copies) {
+    for (; copies > 0; --copies) {
+      picked_own_.push_back(own_row);
+      picked_other_.push_back(other_row);
+      picked_kinds_.push_back(kind);
+    }
+  }
+
+  void EmitPicked(int side, const Batch& own, const Batch& others) {
+    Batch batch{.rows = static_cast<int>(picked_kinds_.size()), .kinds = MakeKinds(picked_kinds_)};
+    for (int each = kLeft; each <= (left_only() ? kLeft : kRight) && batch.rows > 0; ++each) {
+      const Batch& from = each == side ? own : others;
+      const RowList& rows = each == side ? picked_own_ : picked_other_;
+      const bool unchanged = batch.rows == from.rows && rows == Sequence(rows.size());
+      for (const Column& column : from.columns)
+        batch.columns.push_back(unchanged ? column : Take(column, rows));
+    }
+    output_.Push(batch);
+    picked_own_.clear();
+    picked_other_.clear();
+    picked_kinds_.clear();
+  }
+
+  void EraseIfEmpty(StateEntry* entry) {
+    if (kept_[kLeft].Of(entry).empty() && kept_[kRight].Of(entry).empty()) table_.Erase(entry);
+  }
+
+  // Forgets rows whose time is up, giving out those that waited for a match in vain. Returns false
+  // if there was none to look at.
+  bool ExpireSome() {
+    if (sweep_.empty() && table_.NextTimer() == kMaxTime) return false;
+    const int64_t now =
+        spec_.mode == JoinMode::kInterval ? setup_.context.watermark : setup_.NowMillis();
+    bool any = false;
+    while (!UnmatchedFull()) {
+      if (sweep_.empty()) {
+        StateEntry* due = table_.PopDue(now);
+        if (due == nullptr) break;
+        sweep_.push_back(due);
+      }
+      any = true;
+      StateEntry* entry = sweep_.back();
+      const int64_t next_expiry = std::min(Expire(entry, kLeft, now), Expire(entry, kRight, now));
+      if (UnmatchedFull()) break;
+      sweep_.pop_back();
+      if (next_expiry != kMaxTime) table_.SetTimer(entry, next_expiry);
+      EraseIfEmpty(entry);
+    }
+    for (const int side : {kLeft, kRight}) {
+      if (unmatched_[side].size() == 0) continue;
+      const Batch rows = unmatched_[side].Decode(setup_.inputs[side]);
+      for (int row = 0; row < rows.rows; ++row) PickRows(row, kNone, RowKind::kInsert, 1);
+      EmitPicked(side, rows, BatchBuilder(setup_.inputs[1 - side]).Finish());
+    }
+    return any;
+  }
+
+  bool UnmatchedFull() const {
+    return unmatched_[kLeft].size() + unmatched_[kRight].size() >= setup_.context.batch_rows;
+  }
+
+  // Returns when to look at this side of the entry again.
+  int64_t Expire(StateEntry* entry, int side, int64_t now) {
+    const JoinRows& kept = kept_[side];
+    OrderedMap& rows = kept.Of(entry);
+    int64_t next_expiry = kMaxTime;
+    for (OrderedMap::Iterator row = rows.begin(); row != rows.end() && !UnmatchedFull();) {
+      const int64_t expiry = ExpiryOf(side, kept.Time(*row));
+      if (expiry > now) {
+        if (kept.in_time_order() || expiry == kMaxTime) return expiry;
+        // Each look at a multiset reads all of it, so they are kept half a lifetime apart.
+        next_expiry = AddTime(now, spec_.inputs[side].ttl_millis / 2 + 1);
+        ++row;
+        continue;
+      }
+      if (WaitsForMatch(side) && kept.Matches(*row) == 0) {
+        for (int64_t copy = 0; copy < kept.Copies(*row); ++copy)
+          unmatched_[side].Add(kept.Row(*row));
+      }
+      row = rows.Erase(row);
+    }
+    return next_expiry;
+  }
+
+  const JoinSpec spec_;
+  const OperatorSetup setup_;
+  StateLayout layout_;
+  const std::array<JoinRows, 2> kept_;
+  std::array<RowTime, 2> times_;
+  StateTable table_;
+  std::array<bool, 2> ended_{};
+  const ColumnSet residual_columns_;
+  std::optional<Evaluator> residual_;
+  Probe probe_;
+  RowList picked_own_;
+  RowList picked_other_;
+  std::vector<RowKind> picked_kinds_;
+  EntryList sweep_;  // entries to look through for expired rows
+  std::array<EncodedRows, 2> unmatched_;
+  BatchQueue output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> MakeOperator(const JoinSpec& spec, const OperatorSetup& setup) {
+  return std::make_unique<JoinOperator>(spec, setup);
+}
+
+}  // namespace moulin

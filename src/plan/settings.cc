@@ -1,0 +1,311 @@
+#include "plan/settings.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <deque>
+#include <filesystem>
+
+#include "base/error.h"
+#include "data/time_zone.h"
+#include "runtime/executor.h"
+#include "state/key_group.h"
+
+namespace moulin::settings {
+
+const Option<std::string> kRuntimeMode({
+    .key = "execution.runtime-mode",
+    .default_text = "streaming",
+    .description = "Streaming gives updates as rows come, and batch only final results. Automatic "
+                   "is batch if every source is bounded.",
+    .choices = {"streaming", "batch", "automatic"},
+    .aliases = {"execution.type"},
+});
+const Option<int64_t> kParallelism({
+    .key = "parallelism.default",
+    .description =
+        "How many copies of each operator run, up to 1024. The default is one for each core.",
+    .aliases = {"table.exec.resource.default-parallelism"},
+    .minimum = -1,
+});
+const Option<int64_t> kBatchRows({
+    .key = "execution.batch-rows",
+    .default_text = "4096",
+    .description = "The most rows that move through the operators together.",
+    .minimum = 1,
+});
+const Option<std::string> kPipelineName({
+    .key = "pipeline.name",
+    .description =
+        "Names the script's run, and so its checkpoints. The default is the script's path.",
+});
+const Option<Duration> kWatermarkInterval({
+    .key = "pipeline.auto-watermark-interval",
+    .default_text = "200 ms",
+    .description = "The least time between a source's watermarks.",
+});
+const Option<std::string> kCheckpointFolder({
+    .key = "execution.checkpointing.dir",
+    .default_text = ".moulin",
+    .description = "Holds a folder for each unfinished run.",
+    .aliases = {"state.checkpoints.dir"},
+});
+const Option<Duration> kCheckpointInterval({
+    .key = "execution.checkpointing.interval",
+    .description = "The time between a streaming job's checkpoints, and so between its commits. "
+                   "Without it, a job that commits takes one every 10 s, and any other takes none.",
+    .minimum = 1,
+});
+const Option<Duration> kCheckpointMinPause({
+    .key = "execution.checkpointing.min-pause",
+    .default_text = "0",
+    .description = "The least time from the end of one checkpoint to the start of the next.",
+});
+const Option<std::string> kCheckpointMode({
+    .key = "execution.checkpointing.mode",
+    .default_text = "exactly_once",
+    .description = "Checkpoints are always exactly once, which meets either choice.",
+    .choices = {"exactly_once", "at_least_once"},
+});
+const Option<bool> kIgnoreUnclaimedState({
+    .key = "execution.state-recovery.ignore-unclaimed-state",
+    .default_text = "false",
+    .description = "Lets an edited statement resume without the state that no longer fits it.",
+    .aliases = {"execution.savepoint.ignore-unclaimed-state"},
+});
+const Option<std::string> kTimeZone({
+    .key = "table.local-time-zone",
+    .default_text = "default",
+    .description = "The zone that TIMESTAMP_LTZ values are shown and windowed in. The default is "
+                   "the machine's.",
+});
+const Option<bool> kDmlSync({
+    .key = "table.dml-sync",
+    .default_text = "false",
+    .description =
+        "Makes the script wait for an unbounded INSERT too. It always waits for a bounded one.",
+});
+const Option<bool> kOptionsHints({
+    .key = "table.dynamic-table-options.enabled",
+    .default_text = "true",
+    .description = "Allows OPTIONS hints.",
+});
+const Option<bool> kForceRecompile({
+    .key = "table.plan.force-recompile",
+    .default_text = "false",
+    .description = "Lets COMPILE PLAN replace a file that exists.",
+});
+const Option<Duration> kStateTtl({
+    .key = "table.exec.state.ttl",
+    .default_text = "0",
+    .description = "State that has not been written for this long is forgotten, which can change "
+                   "results. 0 means never.",
+});
+const Option<Duration> kIdleTimeout({
+    .key = "table.exec.source.idle-timeout",
+    .default_text = "0",
+    .description = "A split that has had no row for this long stops holding the watermark back. 0 "
+                   "means never.",
+});
+const Option<bool> kCdcEventsDuplicate({
+    .key = "table.exec.source.cdc-events-duplicate",
+    .default_text = "false",
+    .description = "Removes repeated events from changelog sources, by their primary keys.",
+});
+const Option<std::string> kLegacyCast({
+    .key = "table.exec.legacy-cast-behaviour",
+    .default_text = "disabled",
+    .description = "When enabled, a CAST that fails gives NULL, and a CAST to a string neither "
+                   "trims nor pads.",
+    .choices = {"enabled", "disabled"},
+});
+const Option<std::string> kNotNullEnforcer({
+    .key = "table.exec.sink.not-null-enforcer",
+    .default_text = "error",
+    .description = "What becomes of a row with a NULL for a NOT NULL column.",
+    .choices = {"error", "drop"},
+});
+const Option<std::string> kTypeLengthEnforcer({
+    .key = "table.exec.sink.type-length-enforcer",
+    .default_text = "ignore",
+    .description = "What becomes of a string whose length doesn't suit its column.",
+    .choices = {"ignore", "trim_pad", "error"},
+});
+const Option<std::string> kUpsertMaterialize({
+    .key = "table.exec.sink.upsert-materialize",
+    .default_text = "auto",
+    .description = "Whether to keep state that puts a key's updates in order before a keyed sink. "
+                   "Auto does so only where they can be out of order.",
+    .choices = {"none", "auto", "force"},
+});
+const Option<std::string> kAggregatePhases({
+    .key = "table.optimizer.agg-phase-strategy",
+    .default_text = "auto",
+    .description =
+        "Whether windowed and batch aggregates add up rows before the exchange, where they can.",
+    .choices = {"auto", "one_phase", "two_phase"},
+});
+const Option<bool> kJoinReorder({
+    .key = "table.optimizer.join-reorder-enabled",
+    .default_text = "true",
+    .description = "Orders a batch query's inner joins by estimated size.",
+});
+
+const Option<std::string> kTableWatermarkStrategy({
+    .key = "scan.watermark.emit.strategy",
+    .default_text = "on-periodic",
+    .description = "With on-event, a watermark follows every row, so lateness is exact row by row.",
+    .choices = {"on-periodic", "on-event"},
+});
+const Option<Duration> kTableIdleTimeout({
+    .key = "scan.watermark.idle-timeout",
+    .description = "Replaces table.exec.source.idle-timeout for this table.",
+});
+const Option<int64_t> kScanParallelism({
+    .key = "scan.parallelism",
+    .description = "How many readers the table has.",
+    .minimum = 1,
+});
+const Option<int64_t> kSinkParallelism({
+    .key = "sink.parallelism",
+    .description = "How many writers the table has.",
+    .minimum = 1,
+});
+
+const OptionSpecs& OfEveryTable() {
+  static const OptionSpecs specs = {&kTableWatermarkStrategy, &kTableIdleTimeout, &kScanParallelism,
+                                    &kSinkParallelism};
+  return specs;
+}
+
+const OptionSpecs& All() {
+  static const OptionSpecs specs = {
+      &kRuntimeMode,        &kParallelism,          &kBatchRows,          &kPipelineName,
+      &kWatermarkInterval,  &kCheckpointFolder,     &kCheckpointInterval, &kCheckpointMinPause,
+      &kCheckpointMode,     &kIgnoreUnclaimedState, &kTimeZone,           &kDmlSync,
+      &kOptionsHints,       &kForceRecompile,       &kStateTtl,           &kIdleTimeout,
+      &kCdcEventsDuplicate, &kLegacyCast,           &kNotNullEnforcer,    &kTypeLengthEnforcer,
+      &kUpsertMaterialize,  &kAggregatePhases,      &kJoinReorder};
+  return specs;
+}
+
+const OptionSpecs& Inert() {
+  static constexpr const char* kKeys[] = {
+      "akka.*",
+      "classloader.*",
+      "cluster.*",
+      "env.java.*",
+      "heartbeat.*",
+      "jobmanager.*",
+      "metrics.*",
+      "pekko.*",
+      "sql-client.*",
+      "taskmanager.*",
+      "web.*",
+      "restart-strategy*",
+      "state.backend*",
+      "state.checkpoint-storage",
+      "state.checkpoints.num-retained",
+      "state.savepoints.dir",
+      "execution.attached",
+      "execution.batch-shuffle-mode",
+      "execution.batch.*",
+      "execution.buffer-timeout*",
+      "execution.checkpointing.aligned-checkpoint-timeout",
+      "execution.checkpointing.checkpoints-after-tasks-finish*",
+      "execution.checkpointing.externalized-checkpoint-retention",
+      "execution.checkpointing.incremental",
+      "execution.checkpointing.max-concurrent-checkpoints",
+      "execution.checkpointing.num-retained",
+      "execution.checkpointing.savepoint-dir",
+      "execution.checkpointing.storage",
+      "execution.checkpointing.timeout",
+      "execution.checkpointing.tolerable-failed-checkpoints",
+      "execution.checkpointing.unaligned*",
+      "execution.result-mode",
+      "execution.target",
+      "pipeline.auto-generate-uids",
+      "pipeline.classpaths",
+      "pipeline.closure-cleaner-level",
+      "pipeline.force-*",
+      "pipeline.generic-types",
+      "pipeline.global-job-parameters",
+      "pipeline.jars",
+      "pipeline.max-parallelism",
+      "pipeline.object-reuse",
+      "pipeline.operator-chaining*",
+      "pipeline.serialization-config",
+      "pipeline.time-characteristic",
+      "pipeline.vertex-*",
+      "table.display.max-column-width",
+      "table.exec.async-*",
+      "table.exec.deduplicate.*",
+      "table.exec.disabled-operators",
+      "table.exec.mini-batch.*",
+      "table.exec.operator-fusion-codegen.enabled",
+      "table.exec.rank.topn-cache-size",
+      "table.exec.resource.*",
+      "table.exec.simplify-operator-name-enabled",
+      "table.exec.sink.keyed-shuffle",
+      "table.exec.sort.async-merge-enabled",
+      "table.exec.spill-compression.*",
+      "table.exec.uid.*",
+      "table.generated-code.*",
+      "table.optimizer.*",
+  };
+  static const std::deque<Option<std::string>> options = [] {
+    std::deque<Option<std::string>> made;
+    for (const char* key : kKeys) made.emplace_back(OptionSpec{.key = key});
+    return made;
+  }();
+  static const OptionSpecs specs = [] {
+    OptionSpecs pointers;
+    for (const OptionSpec& option : options) pointers.push_back(&option);
+    return pointers;
+  }();
+  return specs;
+}
+
+std::string CanonicalKey(const std::string& key) {
+  const auto spec =
+      std::ranges::find_if(All(), [&](const OptionSpec* each) { return each->Matches(key); });
+  return spec == All().end() ? key : (*spec)->key;
+}
+
+bool Check(const std::string& key, const std::string& value) {
+  const auto matches = [&](const OptionSpec* spec) { return spec->Matches(key); };
+  if (std::ranges::none_of(All(), matches) && std::ranges::any_of(Inert(), matches)) return false;
+  const OptionMap options = {{key, value}};
+  ValidateOptions(options, All(), "a session");
+  if (kTimeZone.IsSet(options)) TimeZone::Get(TimeZoneName(options));
+  if (kParallelism.IsSet(options)) Parallelism(options);
+  constexpr int64_t kMostBatchRows = 1 << 20;
+  if (kBatchRows.Get(options) > kMostBatchRows) {
+    throw UserError("Option '{}' is '{}', but must be at most {}.", key, value, kMostBatchRows);
+  }
+  return true;
+}
+
+int Parallelism(const OptionMap& options) {
+  const int64_t parallelism = kParallelism.Find(options).value_or(-1);
+  if (parallelism == -1) return std::min(AvailableCores(), kKeyGroups);
+  if (parallelism < 1 || parallelism > kKeyGroups) {
+    throw UserError("The parallelism is {}, but must be from 1 to {}.", parallelism, kKeyGroups);
+  }
+  return static_cast<int>(parallelism);
+}
+
+std::string TimeZoneName(const OptionMap& options) {
+  std::string name = kTimeZone.Get(options);
+  if (name != "default") return name;
+  std::error_code missing;
+  const char* variable = std::getenv("TZ");
+  name = variable != nullptr ? variable
+                             : std::filesystem::read_symlink("/etc/localtime", missing).string();
+  constexpr std::string_view kFolder = "zoneinfo/";
+  if (const size_t at = name.find(kFolder); at != std::string::npos)
+    name.erase(0, at + kFolder.size());
+  if (name.starts_with(':')) name.erase(0, 1);
+  return name != "Etc/UTC" && TimeZone::Find(name) ? name : "UTC";
+}
+
+}  // namespace moulin::settings

@@ -1,0 +1,54 @@
+#pragma once
+
+// The options of a session: those of SET, of -D and of a configuration file.
+
+#include <string>
+#include <string_view>
+
+#include "base/options.h"
+
+namespace moulin::settings {
+
+extern const Option<std::string> kRuntimeMode;
+extern const Option<int64_t> kParallelism;
+extern const Option<int64_t> kBatchRows;
+extern const Option<std::string> kPipelineName;
+extern const Option<Duration> kWatermarkInterval;
+extern const Option<std::string> kCheckpointFolder;
+extern const Option<Duration> kCheckpointInterval;
+extern const Option<Duration> kCheckpointMinPause;
+extern const Option<bool> kIgnoreUnclaimedState;
+extern const Option<std::string> kTimeZone;
+extern const Option<bool> kDmlSync;
+extern const Option<bool> kOptionsHints;
+extern const Option<bool> kForceRecompile;
+extern const Option<Duration> kStateTtl;
+extern const Option<Duration> kIdleTimeout;
+extern const Option<bool> kCdcEventsDuplicate;
+extern const Option<std::string> kLegacyCast;
+extern const Option<std::string> kNotNullEnforcer;
+extern const Option<std::string> kTypeLengthEnforcer;
+extern const Option<std::string> kUpsertMaterialize;
+extern const Option<std::string> kAggregatePhases;
+extern const Option<bool> kJoinReorder;
+
+const OptionSpecs& All();
+// Flink's options for things that Moulin doesn't have, and that can't change a result.
+const OptionSpecs& Inert();
+
+// Refuses an unknown key or a bad value. Returns false for an inert option.
+bool Check(const std::string& key, const std::string& value);
+// The name that `key` is stored under, so that a later alias replaces an earlier one.
+std::string CanonicalKey(const std::string& key);
+
+int Parallelism(const OptionMap& options);
+std::string TimeZoneName(const OptionMap& options);
+
+// Options that any table may have. The engine honours them, and the connector never sees them.
+extern const Option<std::string> kTableWatermarkStrategy;
+extern const Option<Duration> kTableIdleTimeout;
+extern const Option<int64_t> kScanParallelism;
+extern const Option<int64_t> kSinkParallelism;
+const OptionSpecs& OfEveryTable();
+
+}  // namespace moulin::settings

@@ -1,0 +1,137 @@
+#include "plan/translation.h"
+
+#include <algorithm>
+
+#include "plan/one_row_source.h"
+#include "plan/settings.h"
+
+namespace moulin {
+namespace {
+
+// What a node's expressions are evaluated in, less what each subtask adds.
+struct Evaluation {
+  std::string time_zone;
+  std::optional<int64_t> query_start_millis;
+
+  EvalContext In(const SubtaskContext& context, const int64_t* watermark = nullptr) const {
+    return {context.environment, time_zone, query_start_millis, watermark};
+  }
+};
+
+class ScanProjection final : public SourceProjection {
+ public:
+  ScanProjection(const ScanSpec& spec, const EvalContext& context)
+      : table_(spec.use.name.ToString()), projection_(spec.projection, context) {
+    if (spec.watermark) times_.emplace(ExprList{spec.rowtime, spec.watermark}, context);
+  }
+
+  Batch Project(const Batch& read) override {
+    return {read.rows, projection_.Evaluate(read), read.kinds};
+  }
+
+  std::optional<Column> Watermarks(const Batch& projected) override {
+    if (!times_) return std::nullopt;
+    const std::vector<Column> times = times_->Evaluate(projected);
+    for (int row = 0; times[0].may_have_nulls() && row < projected.rows; ++row) {
+      if (!times[0].IsNull(row)) continue;
+      throw DataError(
+          "Table {}: a row's event time is NULL. Give such rows a time, with COALESCE in a "
+          "computed column.",
+          table_);
+    }
+    return times[1];
+  }
+
+ private:
+  std::string table_;
+  Evaluator projection_;
+  std::optional<Evaluator> times_;
+};
+
+class NodeTranslator {
+ public:
+  using Body = decltype(JobNode::body);
+
+  NodeTranslator(const CompiledPlan& plan, const PlanNode& node, const Translation& translation)
+      : plan_(plan),
+        node_(node),
+        translation_(translation),
+        evaluation_{plan.time_zone,
+                    plan.streaming ? std::nullopt : std::optional(translation.start_millis)} {}
+
+  Body operator()(const ScanSpec& spec) const {
+    return SourceNode{
+        .source = translation_.connectors.MakeSource(spec.use, spec.request),
+        .make_projection =
+            [spec, evaluation = evaluation_](const SubtaskContext& context) {
+              return std::make_unique<ScanProjection>(spec, evaluation.In(context));
+            },
+        .watermark_interval = settings::kWatermarkInterval.Get(translation_.settings),
+        .watermark_on_event = spec.watermark_on_event,
+        .idle_timeout = Duration(spec.idle_timeout_millis),
+    };
+  }
+
+  Body operator()(const OneRowSpec& /*spec*/) const { return SourceNode{MakeOneRowSource()}; }
+  Body operator()(const SinkSpec& spec) const {
+    return SinkNode{translation_.connectors.MakeSink(spec.use, spec.request)};
+  }
+
+  Body operator()(const ResultSpec& /*spec*/) const {
+    MOULIN_CHECK(translation_.result_sink);
+    return SinkNode{translation_.result_sink};
+  }
+
+  template <typename Spec>
+  Body operator()(const Spec& spec) const {
+    OperatorNode body =
+        Operate([spec](const OperatorSetup& setup) { return MakeOperator(spec, setup); });
+    if constexpr (std::is_same_v<Spec, JoinSpec>) body.preferred_input = spec.build_input;
+    return body;
+  }
+
+ private:
+  OperatorNode Operate(std::function<std::unique_ptr<Operator>(const OperatorSetup&)> make) const {
+    std::vector<std::vector<Type>> inputs;
+    for (const Edge& edge : node_.inputs)
+      inputs.push_back(TypesOf(plan_.nodes.at(edge.from).schema));
+    return {[make = std::move(make), evaluation = evaluation_, inputs,
+             output = TypesOf(node_.schema)](OperatorContext& context) {
+      return make({context, evaluation.In(context, &context.watermark), inputs, output});
+    }};
+  }
+
+  const CompiledPlan& plan_;
+  const PlanNode& node_;
+  const Translation& translation_;
+  Evaluation evaluation_;
+};
+
+int ParallelismOf(const PlanNode& node, const JobNode& translated, const JobGraph& graph,
+                  int session_parallelism) {
+  const auto* source = std::get_if<SourceNode>(&translated.body);
+  if (source != nullptr && source->source->single_reader()) return 1;
+  if (node.parallelism > 0) return node.parallelism;
+  int widest_input = 0;
+  for (const Edge& edge : node.inputs) {
+    if (!edge.keys.empty()) return session_parallelism;
+    widest_input = std::max(widest_input, graph.at(edge.from).parallelism);
+  }
+  return source != nullptr ? session_parallelism : widest_input;
+}
+
+}  // namespace
+
+JobGraph ToJobGraph(const CompiledPlan& plan, const Translation& translation) {
+  const int parallelism = settings::Parallelism(translation.settings);
+  JobGraph graph;
+  for (const PlanNode& node : plan.nodes) {
+    JobNode translated{node.uid, 1, node.inputs,
+                       std::visit(NodeTranslator(plan, node, translation), node.spec)};
+    translated.parallelism = ParallelismOf(node, translated, graph, parallelism);
+    graph.push_back(std::move(translated));
+  }
+  return graph;
+}
+
+}  // namespace moulin

@@ -1,0 +1,88 @@
+#include "planner/planner.h"
+
+#include <algorithm>
+
+#include "plan/settings.h"
+#include "planner/binder/insert_binder.h"
+#include "planner/binder/table_binder.h"
+#include "planner/lowering/lowering.h"
+#include "planner/rules/rules.h"
+
+namespace moulin {
+namespace {
+
+using BindSinks = std::function<std::vector<RelPtr>(const Binding&)>;
+
+bool RunsStreaming(const PlannerContext& context, const BindSinks& bind) {
+  const std::string mode = settings::kRuntimeMode.Get(context.settings);
+  if (mode != "automatic") return mode == "streaming";
+  Planning planning(context, /*streaming=*/true);
+  return !std::ranges::all_of(bind({planning, context.catalogs.current()}), &Rel::bounded);
+}
+
+CompiledPlan Plan(const PlannerContext& context, const BindSinks& bind) {
+  Planning planning(context, RunsStreaming(context, bind));
+  Lowering lowering(planning);
+  for (RelPtr sink : bind({planning, context.catalogs.current()})) {
+    sink = PushFilters(sink, planning);
+    if (!planning.streaming() && settings::kJoinReorder.Get(context.settings))
+      sink = ReorderJoins(sink, planning);
+    lowering.Lower(*FlattenFields(sink, planning), {});
+  }
+  return lowering.Finish();
+}
+
+std::optional<int64_t> RowLimitOf(const Rel& rel) {
+  if (rel.As<logical::Extend>() != nullptr) return RowLimitOf(rel.input());
+  const auto* rank = rel.As<logical::Rank>();
+  if (rank == nullptr || rank->last == INT64_MAX || rel.retracts) return std::nullopt;
+  return std::max<int64_t>(rank->last - rank->first + 1, 0);
+}
+
+void ListTables(const Rel& rel, std::set<TableName>& tables) {
+  if (const auto* scan = rel.As<logical::Scan>()) tables.insert(scan->use.name);
+  for (const RelPtr& input : rel.inputs) ListTables(*input, tables);
+}
+
+QueryShape ShapeOf(const Relation& relation) {
+  QueryShape shape{relation.UniqueSchema()};
+  for (const ExprPtr& value : relation.Values()) shape.times.push_back(relation.rel->TimeOf(value));
+  ListTables(*relation.rel, shape.tables);
+  return shape;
+}
+
+}  // namespace
+
+CompiledPlan PlanInserts(const std::vector<sql::Insert>& inserts, const PlannerContext& context) {
+  return Plan(context, [&](const Binding& binding) {
+    std::vector<RelPtr> sinks;
+    for (const sql::Insert& insert : inserts) sinks.push_back(BindInsert(insert, binding));
+    return sinks;
+  });
+}
+
+QueryPlan PlanQuery(const sql::Query& query, const PlannerContext& context) {
+  QueryPlan result;
+  result.plan = Plan(context, [&](const Binding& binding) -> std::vector<RelPtr> {
+    const Relation relation = BindQuery(query, binding, /*keep_order=*/true);
+    result.schema = relation.UniqueSchema();
+    result.row_limit = RowLimitOf(*relation.rel);
+    return {binding.planning.Make(
+        logical::Sink{.schema = result.schema, .values = relation.Values()}, {relation.rel})};
+  });
+  result.retracts = result.plan.nodes[result.plan.nodes.back().inputs[0].from].retracts;
+  return result;
+}
+
+QueryShape DescribeQuery(const sql::Query& query, const PlannerContext& context) {
+  Planning planning(context, /*streaming=*/true);
+  return ShapeOf(BindQuery(query, {planning, context.catalogs.current()}));
+}
+
+QueryShape DescribeView(const TableName& name, const TableDefinition& view,
+                        const PlannerContext& context) {
+  Planning planning(context, /*streaming=*/true);
+  return ShapeOf(BindView(name, view, {planning, context.catalogs.current()}));
+}
+
+}  // namespace moulin
