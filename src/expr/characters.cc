@@ -1,5 +1,7 @@
 #include "expr/characters.h"
 
+#include <utf8proc.h>
+
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -36,6 +38,42 @@ std::string_view TrimControls(std::string_view text) {
   while (!text.empty() && static_cast<uint8_t>(text.front()) <= ' ') text.remove_prefix(1);
   while (!text.empty() && static_cast<uint8_t>(text.back()) <= ' ') text.remove_suffix(1);
   return text;
+}
+
+bool IsLetter(char32_t c) {
+  const utf8proc_category_t category = utf8proc_category(static_cast<int32_t>(c));
+  return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
+}
+
+void AppendUpper(std::string& out, std::string_view text) {
+  while (!text.empty()) {
+    // A letter whose capital is several letters, such as ß, also folds to several.
+    const auto letter = static_cast<int32_t>(TakeCodePoint(text));
+    int32_t parts[4];
+    auto count =
+        utf8proc_decompose_char(letter, parts, std::size(parts), UTF8PROC_CASEFOLD, nullptr);
+    if (count < 2 || utf8proc_category(letter) == UTF8PROC_CATEGORY_LU) {
+      parts[0] = letter;
+      count = 1;
+    }
+    for (int i = 0; i < count; ++i) AppendUtf8(utf8proc_toupper(parts[i]), out);
+  }
+}
+
+void AppendLower(std::string& out, std::string_view text) {
+  bool after_letter = false;
+  while (!text.empty()) {
+    const char32_t letter = TakeCodePoint(text);
+    std::string_view next = text;
+    if (letter == U'Σ' && after_letter && (next.empty() || !IsLetter(TakeCodePoint(next)))) {
+      out += "ς";
+    } else if (letter == U'İ') {
+      out += "i\u0307";
+    } else {
+      AppendUtf8(utf8proc_tolower(static_cast<int32_t>(letter)), out);
+    }
+    after_letter = IsLetter(letter);
+  }
 }
 
 bool IsAscii(std::string_view text) {

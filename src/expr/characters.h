@@ -31,6 +31,11 @@ void ForEachUtf16Unit(std::string_view text, Visit visit) {
   }
 }
 
+bool IsLetter(char32_t c);
+// By Unicode's rules, in no particular language.
+void AppendUpper(std::string& out, std::string_view text);
+void AppendLower(std::string& out, std::string_view text);
+
 bool IsAscii(std::string_view text);
 // The bytes of all the rows of a string column, nulls included.
 std::string_view AllBytes(const Column& column);

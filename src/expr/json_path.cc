@@ -237,6 +237,8 @@ std::optional<int> Follow(const std::vector<Step>& steps, JsonDocument& document
   matches.assign(1, start);
   for (const Step& step : steps) {
     const bool is_last = &step == &steps.back();
+    const bool wants_array = step.kind == Step::Kind::kSlice || step.kind == Step::Kind::kIndexes;
+    if (!is_many && wants_array && document[matches[0]].kind != Kind::kArray) return std::nullopt;
     next.clear();
     for (const int node : matches) {
       Apply(step, is_last, document, node, next);

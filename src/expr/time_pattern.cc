@@ -85,7 +85,7 @@ class Printer {
       case 'd':
         return number(date_.day);
       case 'F':
-        return number((date_.day + 6) / 7);
+        return number(lenient_ ? (date_.day + 6) / 7 : (date_.day - 1) % 7 + 1);
       case 'e':
       case 'c':
         if (count < 3) return number(DayOfWeek(days_));

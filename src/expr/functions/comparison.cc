@@ -143,8 +143,14 @@ ExprPtr ResolveIn(PendingCall& call) {
   call.RequireCount(2);
   std::optional<Type> type = call.type(0);
   int scale = type->scale();
-  for (size_t i = 1; i < call.size() && type; ++i) {
-    type = call.args[i]->IsLiteral() ? ComparisonType(*type, call.type(i), true) : std::nullopt;
+  for (size_t i = 1; i < call.size(); ++i) {
+    const bool is_literal = call.args[i]->IsLiteral();
+    // Flink drops the fraction of a literal that an integer is looked for among.
+    if (is_literal && call.type(0).IsInteger() && call.type(i).IsNumeric() &&
+        !call.type(i).IsInteger()) {
+      call.CoerceAt(i, Type::BigInt());
+    }
+    type = type && is_literal ? ComparisonType(*type, call.type(i), true) : std::nullopt;
     scale = std::max(scale, call.type(i).scale());
   }
   if (type && (type->scale() == scale || type->IsFloating())) {
@@ -246,7 +252,10 @@ Functions ComparisonFunctions() {
       {"BETWEEN", "a [NOT] BETWEEN low AND high", "`a >= low AND a <= high`.", ResolveBetween},
       {"BETWEEN SYMMETRIC", "a [NOT] BETWEEN SYMMETRIC b AND c",
        "As BETWEEN, with the bounds in either order.", ResolveBetween},
-      {"IN", "a [NOT] IN (b, c, ...)", "`a = b OR a = c OR ...`.", ResolveIn, CompileIn},
+      {"IN", "a [NOT] IN (b, c, ...)",
+       "`a = b OR a = c OR ...`. As in Flink, if `a` is an integer, a literal in the list loses "
+       "its fraction.",
+       ResolveIn, CompileIn},
       {"GREATEST", "GREATEST(a, b, ...)", "The largest argument.", ResolveExtreme,
        EachBatch<Extreme<true>>},
       {"LEAST", "LEAST(a, b, ...)", "The smallest argument.", ResolveExtreme,

@@ -190,7 +190,11 @@ bool Format(std::string& out, const Directives& directives, const std::vector<Ar
     if (!text) return false;
     const size_t padding = directive.width - std::min(directive.width, CountCodePoints(*text));
     out.append(directive.Has('-') ? 0 : padding, ' ');
-    out += lower == directive.conversion ? *text : ToUpper(*text);
+    if (lower == directive.conversion) {
+      out += *text;
+    } else {
+      AppendUpper(out, *text);
+    }
     out.append(directive.Has('-') ? padding : 0, ' ');
     CheckValueSize(out.size());
   }

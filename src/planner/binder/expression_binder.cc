@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "data/decimal.h"
-#include "data/floating_text.h"
 #include "expr/aggregates/aggregate_function.h"
 #include "plan/settings.h"
 #include "planner/binder/grouping.h"
@@ -12,29 +10,6 @@
 
 namespace moulin {
 namespace {
-
-ExprPtr BindNumber(const std::string& text) {
-  if (text.find_first_of("eE") != std::string::npos) {
-    return MakeLiteral(Value(ParseFloating<double>(text).value()), Type::Double());
-  }
-  if (const std::optional<int64_t> integer = ParseInt64(text)) {
-    return MakeLiteral(Value(*integer),
-                       *integer == static_cast<int32_t>(*integer) ? Type::Int() : Type::BigInt());
-  }
-  const size_t point = std::min(text.find('.'), text.size());
-  const size_t first_digit = std::min(text.find_first_not_of("+-0"), point);
-  const int scale = static_cast<int>(text.size() - std::min(point + 1, text.size()));
-  // Flink counts the zero of 0.5 as a digit, where there is room for it.
-  const int whole_digits =
-      std::max(static_cast<int>(point - first_digit), scale < Type::kMaxDecimalPrecision ? 1 : 0);
-  if (whole_digits + scale > Type::kMaxDecimalPrecision) {
-    throw UserError(
-        "The number has more than {} digits. Write it with an exponent to make it a DOUBLE.",
-        Type::kMaxDecimalPrecision);
-  }
-  const Type type = Type::Decimal(whole_digits + scale, scale);
-  return MakeLiteral(Value(ParseDecimal(text, type.precision(), scale).unscaled.value()), type);
-}
 
 [[noreturn]] void FailUnknownFunction(const std::string& name) {
   std::vector<std::string> known = ScalarFunctionNames();
@@ -142,7 +117,7 @@ ExprPtr ExpressionBinder::BindNode(const sql::Literal& literal, Span /*span*/) {
     case sql::Literal::Kind::kBoolean:
       return MakeLiteral(text == "UNKNOWN" ? Value() : Value(text == "TRUE"), Type::Boolean());
     case sql::Literal::Kind::kNumber:
-      return BindNumber(text);
+      return MakeNumberLiteral(text);
     case sql::Literal::Kind::kString:
       return MakeLiteral(Value(text), Type(TypeId::kChar, static_cast<int>(CountCodePoints(text))));
     case sql::Literal::Kind::kBinary:
