@@ -1,0 +1,138 @@
+"""Stopping a script, and running it again."""
+
+import signal
+
+import pytest
+
+ENDLESS = """
+    CREATE TABLE lake.db.t (id BIGINT, note STRING);
+    CREATE TABLE numbers (id BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '500',
+      'fields.id.kind' = 'sequence', 'fields.id.start' = '0', 'fields.id.end' = '100000000');
+    SET 'execution.checkpointing.interval' = '100 ms';
+"""
+COPY = "INSERT INTO lake.db.t SELECT id, 'first' FROM numbers;"
+FILE_TABLE = """
+    CREATE TABLE lake.db.t (id INT);
+    CREATE TABLE input (id INT) WITH ('connector'='filesystem', 'path'='in.csv', 'format'='csv');
+"""
+
+
+def run_a_while(project, *flags, how=signal.SIGTERM):
+    before = len(project.column("t", "id")) if project.version("t") else 0
+    process = project.start("-Dparallelism.default=1", *flags)
+    project.await_rows(process, "t", more_than=before)
+    process.send_signal(how)
+    stderr = process.communicate()[1]
+    assert process.returncode == 0, stderr
+    return stderr
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_commits_all_that_was_read(project, how):
+    project.write(project.LAKE + ENDLESS + COPY)
+    stderr = run_a_while(project, how=how)
+    ids = project.column("t", "id")
+    assert f"read {len(ids):,} rows" in stderr and "stopped" in stderr
+    assert "Resuming" in run_a_while(project)
+    resumed = project.column("t", "id")
+    assert resumed == list(range(len(resumed))) and len(resumed) > len(ids)
+
+
+def test_an_edited_statement_goes_on_from_the_same_position(project):
+    project.write(project.LAKE + ENDLESS + COPY)
+    run_a_while(project)
+    project.write(project.LAKE + ENDLESS + COPY.replace("first", "second"))
+    assert "with the edited statement" in run_a_while(project)
+    ids = project.column("t", "id")
+    assert ids == list(range(len(ids)))
+    assert set(project.column("t", "note")) == {"first", "second"}
+
+
+def test_state_that_no_longer_fits_is_dropped_only_on_request(project):
+    distinct = "INSERT INTO lake.db.t SELECT DISTINCT id, 'first' FROM numbers;"
+    project.write(project.LAKE + ENDLESS + distinct)
+    run_a_while(project)
+    refusal = project.run(project.LAKE + ENDLESS + COPY, status=1).stderr
+    assert "Aggregate(by: id" in refusal and "ignore-unclaimed-state" in refusal
+    run_a_while(project, "-Dexecution.state-recovery.ignore-unclaimed-state=true")
+    ids = project.column("t", "id")
+    assert ids == list(range(len(ids)))
+
+
+def test_fresh_starts_over(project):
+    project.write(project.LAKE + ENDLESS.replace("TABLE lake", "TABLE IF NOT EXISTS lake") + COPY)
+    run_a_while(project)
+    assert "Resuming" not in run_a_while(project, "--fresh")
+    assert project.column("t", "id")[:2] == [0, 0]
+
+
+@pytest.mark.parametrize("flags", [(), ("--fresh",)])
+def test_a_second_process_is_refused(project, flags):
+    project.write(project.LAKE + ENDLESS + COPY)
+    project.await_rows(project.start(), "t")
+    assert "Another process" in project.run(None, *flags, status=1).stderr
+
+
+def test_a_damaged_checkpoint_is_named(project):
+    project.write(project.LAKE + ENDLESS + COPY)
+    run_a_while(project)
+    (checkpoint,) = project.folder.glob(".moulin/*/job-*/checkpoint-*")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-20])
+    assert f"{checkpoint.name}' is damaged" in project.run(status=2).stderr
+
+
+@pytest.mark.parametrize("mode", ["batch", "streaming"])
+def test_what_is_done_is_skipped_and_cannot_be_edited(project, mode):
+    script = f"""{project.LAKE} {FILE_TABLE} SET 'execution.runtime-mode' = '{mode}';
+        INSERT INTO lake.db.t VALUES (1);
+        INSERT INTO lake.db.t SELECT * FROM input;"""
+    (project.folder / "in.csv").write_text("2\nthree\n")
+    failure = project.run(script, status=1).stderr
+    assert "in.csv" in failure and "2" in failure and "resumes it" in failure
+    assert project.column("t", "id") == [1]
+
+    assert "already done" in project.run(script.replace("(1)", "(9)"), status=1).stderr
+    (project.folder / "in.csv").write_text("2\n3\n")
+    assert "Skipping" in project.run(script.replace("VALUES", "-- a comment\nVALUES")).stderr
+    assert project.column("t", "id") == [1, 2, 3]
+
+
+def test_success_closes_the_run(project):
+    script = project.LAKE + "CREATE TABLE IF NOT EXISTS lake.db.t (id INT);"
+    for _ in range(2):
+        project.run(script + "INSERT INTO lake.db.t VALUES (1);")
+    assert project.column("t", "id") == [1, 1]
+    assert not (project.folder / ".moulin").exists()
+
+
+def test_a_run_that_committed_nothing_leaves_no_journal(project):
+    (project.folder / "in.csv").write_text("one\n")
+    script = """
+        CREATE TABLE input (id INT) WITH ('connector'='filesystem', 'path'='in.csv', 'format'='csv');
+        CREATE TABLE o WITH ('connector'='filesystem', 'path'='o', 'format'='csv') AS TABLE input;"""
+    project.run(script, status=1)
+    assert not (project.folder / ".moulin").exists()
+
+
+def test_an_interrupted_batch_job_commits_nothing(project):
+    script = project.LAKE + ENDLESS + "SET 'execution.runtime-mode' = 'batch'; SELECT 'ready';"
+    project.write(script + COPY)
+    process = project.start("--output", "csv")
+    assert [process.stdout.readline() for _ in range(2)] == ["EXPR$0\n", "ready\n"]
+    while not list(project.folder.glob("lake/db/t/data/*")):
+        assert process.poll() is None
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    assert project.table("t").current_snapshot() is None
+
+
+def test_the_script_goes_on_beside_an_unbounded_insert(project):
+    project.write(f"""{project.LAKE}
+        CREATE TABLE lake.db.t (id BIGINT);
+        CREATE TABLE ticks (id BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '100');
+        SET 'execution.checkpointing.interval' = '100 ms';
+        INSERT INTO lake.db.t SELECT * FROM ticks;
+        SELECT 'next' AS statement;""")
+    process = project.start("--output", "csv")
+    assert [process.stdout.readline() for _ in range(2)] == ["statement\n", "next\n"]
+    project.await_rows(process, "t")
