@@ -132,8 +132,11 @@ OptionMap::const_iterator FindEntry(const OptionSpec& spec, const OptionMap& opt
 bool MatchesPattern(std::string_view pattern, std::string_view key) {
   const size_t star = pattern.find('*');
   if (star == std::string_view::npos) return pattern == key;
-  return key.size() >= pattern.size() && key.starts_with(pattern.substr(0, star)) &&
-         key.ends_with(pattern.substr(star + 1));
+  if (!key.starts_with(pattern.substr(0, star))) return false;
+  for (size_t end = star + 1; end <= key.size(); ++end) {
+    if (MatchesPattern(pattern.substr(star + 1), key.substr(end))) return true;
+  }
+  return false;
 }
 
 }  // namespace

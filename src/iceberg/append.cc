@@ -20,14 +20,16 @@ class SnapshotBuilder {
     parent_ = base.FindRef(base.FindRef(branch) != nullptr ? branch : kMainBranch);
     if (parent_ != nullptr) snapshot_.parent_id = parent_->id;
     snapshot_.sequence_number = base.last_sequence_number() + 1;
-    while (snapshot_.id == 0 || base.FindSnapshot(snapshot_.id) != nullptr) {
-      snapshot_.id = static_cast<int64_t>(random_.Next() >> 1);
-    }
   }
 
   Snapshot Build(const Append& append) {
+    // The id is taken if this append was made before, and rolled back.
+    snapshot_.id = append.manifests.at(0).added_snapshot_id;
+    while (base_.FindSnapshot(snapshot_.id) != nullptr) snapshot_.id = NewSnapshotId(random_);
     std::vector<ManifestFile> manifests;
-    for (const ManifestFile& added : append.manifests) manifests.push_back(Adopt(added));
+    for (const ManifestFile& added : append.manifests) {
+      manifests.push_back(Adopt(added.added_snapshot_id == snapshot_.id ? added : Renumber(added)));
+    }
     if (parent_ != nullptr) CarryOver(ReadManifestList(storage_, *parent_), manifests);
     Summarise(append);
     snapshot_.manifest_list = NewPath(fmt::format("snap-{}-{}.avro", snapshot_.id, random_.Uuid()));
@@ -50,6 +52,14 @@ class SnapshotBuilder {
     manifest.min_sequence_number =
         std::min(manifest.min_sequence_number, snapshot_.sequence_number);
     return manifest;
+  }
+
+  ManifestFile Renumber(const ManifestFile& manifest) {
+    ManifestWriter writer(base_, manifest.spec_id);
+    ReadLiveEntries(storage_, base_, manifest, [&](ManifestEntry& entry) {
+      writer.Add({.snapshot_id = snapshot_.id, .file = std::move(entry.file)});
+    });
+    return writer.WriteTo(storage_, NewPath(random_.Uuid() + "-m0.avro"));
   }
 
   // Only manifests of a like size are merged, so an entry is rewritten once for each size that it

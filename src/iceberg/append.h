@@ -10,7 +10,13 @@
 
 namespace moulin::iceberg {
 
-// New data files, in manifests that are already written.
+// Positive, and as good as unique.
+inline int64_t NewSnapshotId(Random& random) {
+  return static_cast<int64_t>(random.Next() >> 1 | 1);
+}
+
+// New data files, in one or more manifests that are already written. They and their entries name
+// the snapshot to come: the specification lets entries inherit it, but PyIceberg misreads those.
 struct Append {
   std::vector<ManifestFile> manifests;
   int64_t data_bytes = 0;

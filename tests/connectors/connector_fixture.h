@@ -14,6 +14,17 @@
 
 namespace moulin {
 
+// Spares the tests thousands of waits for the disk.
+class UnsyncedFile final : public OutputFile {
+ public:
+  explicit UnsyncedFile(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
+  void Append(std::string_view bytes) override { file_->Append(bytes); }
+  void Close() override { file_.reset(); }
+
+ private:
+  std::unique_ptr<OutputFile> file_;
+};
+
 // Local storage that counts what is opened, and can be made to fail.
 class WatchedStorage final : public Storage {
  public:
@@ -23,7 +34,7 @@ class WatchedStorage final : public Storage {
   }
   std::unique_ptr<OutputFile> Create(std::string_view path) override {
     Step();
-    return Local().Create(path);
+    return std::make_unique<UnsyncedFile>(Local().Create(path));
   }
   std::optional<FileInfo> Stat(std::string_view path) override { return Local().Stat(path); }
   std::vector<FileInfo> List(std::string_view path) override { return Local().List(path); }

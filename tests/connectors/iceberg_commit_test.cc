@@ -155,6 +155,18 @@ TEST_F(IcebergCommitTest, ARollbackUnderARunningJobIsToldAndNotUndone) {
   EXPECT_THAT(*notices_, Contains(HasSubstr("rollback")));
 }
 
+TEST_F(IcebergCommitTest, APendingCommitThatWasRolledBackIsMadeAgainAsANewSnapshot) {
+  const auto committer = Start();
+  StageAndCommit(*committer, 1);
+  const std::string state = StageAndCommit(*committer, 2);
+  RollBackTo(0);
+  EXPECT_EQ(Start(state)->Commit(2), 1);
+  EXPECT_EQ(Metadata().FindRef("main")->sequence_number, 3);
+  const Json snapshots = Json::parse(Metadata().ToText())["snapshots"];
+  EXPECT_NE(snapshots[1]["snapshot-id"], snapshots[2]["snapshot-id"]);
+  ExpectEachRowOnce();
+}
+
 TEST_F(IcebergCommitTest, AStartWithoutStateCommitsWhateverItsCheckpointIds) {
   StageAndCommit(*Start(), 100);
   StageAndCommit(*Start(), 1);

@@ -11,7 +11,7 @@ class CsvTest : public FormatTest {
 };
 
 TEST_F(CsvTest, AQuoteIsSpecialOnlyAtTheStartOfAField) {
-  EXPECT_THAT(Read("i INT, s STRING", "1,\"a,\"\"b\"\"\nc\" \r\n2,5\" nail\n\n 3, \"x\",\n,\n"),
+  EXPECT_THAT(Read("i INT, s STRING", "1,\"a,\"\"b\"\"\nc\" \r\n2,5\" nail\n\n  \n 3, \"x\",\n,\n"),
               ElementsAre("1|a,\"b\"\nc", "2|5\" nail", "3| \"x\"", "~|"));
 }
 
@@ -36,7 +36,8 @@ TEST_F(CsvTest, ReadsOnlyTheWantedColumnsAndParts) {
 TEST_F(CsvTest, NamesTheLineAndColumnOfABadRecord) {
   EXPECT_ERROR(Read("s STRING, i INT", "\"a\nb\",1\nc,x"), "data:3:3: Can't read 'x' as INT");
   EXPECT_ERROR(Read("s STRING, i INT", "a,1,2"), "data:1:5: Expected 2 fields, but found 3");
-  EXPECT_ERROR(Read("s STRING, i INT", "a;1"), "csv.field-delimiter");
+  EXPECT_ERROR(Read("s STRING, i INT", "a;1"), "Should 'csv.field-delimiter' be ';'?");
+  EXPECT_ERROR(Read("s STRING, i INT", "a,1\rb,2"), "carriage return alone");
   EXPECT_ERROR(Read("s STRING, i INT", "a,1\n\"b,2\nc,3"), "data:2:1: The quote is not closed");
   EXPECT_ERROR(Read("s STRING, i INT", "S,I\na,1"), "looks like a header");
 }

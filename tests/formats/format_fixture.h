@@ -25,6 +25,8 @@ class FormatTest : public testing::Test {
   }
 
   Lines Read(std::string_view columns, std::string_view content, std::string_view wanted = {}) {
+    // Truncating a file instead would make some file systems wait for the disk.
+    Storage::Local().Remove(path_);
     Storage::Local().Create(path_)->Append(content);
     const auto reader = Input(columns, wanted)->Open(Storage::Local(), {path_});
     return Drain(*reader, SchemaOf(wanted.empty() ? columns : wanted));

@@ -81,6 +81,7 @@ class IcebergCommitter final : public Committer {
     if (interval.committables.empty()) return;
     PendingCommit commit{random_.Uuid(), interval.checkpoint_id, interval.watermark,
                          interval.is_last};
+    const int64_t snapshot_id = iceberg::NewSnapshotId(random_);
     std::map<int, iceberg::ManifestWriter> by_spec;
     for (const std::string& committable : interval.committables) {
       ByteReader reader(Unseal(kCommittableFormat, kVersion, committable, name()).payload);
@@ -93,6 +94,7 @@ class IcebergCommitter final : public Committer {
       iceberg::DecodeManifest(metadata_, spec_id, reader.Bytes(), name(),
                               [&](ManifestEntry& entry) {
                                 commit.data_bytes += entry.file.bytes;
+                                entry.snapshot_id = snapshot_id;
                                 manifest.Add(entry);
                               });
     }
@@ -100,6 +102,7 @@ class IcebergCommitter final : public Committer {
       const std::string path =
           metadata_.MetadataPath(fmt::format("{}-m{}.avro", commit.id, spec_id));
       commit.manifests.push_back(manifest.WriteTo(environment_.storage, path));
+      commit.manifests.back().added_snapshot_id = snapshot_id;
     }
     pending_.push_back(std::move(commit));
   }

@@ -56,7 +56,9 @@ class CsvDecoder final : public RecordDecoder {
  private:
   // With one column, an empty line is a row.
   bool IsBlank(std::string_view record) const {
-    return record.empty() && (width_ > 1 || dialect_.allows_comments);
+    if (width_ == 1) return record.empty() && dialect_.allows_comments;
+    return record.find_first_not_of(' ') == std::string_view::npos &&
+           (record.empty() || dialect_.delimiter != " ");
   }
 
   std::optional<BadRecord> ReadRecord(std::string_view record) {
@@ -65,9 +67,9 @@ class CsvDecoder final : public RecordDecoder {
     }
     if (std::optional<BadRecord> bad = splitter_.Split(record, cells_)) return bad;
     if (cells_.size() == width_ + 1 && cells_.back().text.empty()) cells_.pop_back();
-    if (cells_.size() > width_) return BadRecord{cells_[width_].where, DescribeWidth()};
+    if (cells_.size() > width_) return BadRecord{cells_[width_].where, DescribeWidth(record)};
     if (cells_.size() < width_ && !dialect_.ignores_errors) {
-      return BadRecord{record.end(), DescribeWidth()};
+      return BadRecord{record.end(), DescribeWidth(record)};
     }
     for (size_t i = 0; i < readers_.size(); ++i) {
       CellReader& reader = readers_[i];
@@ -81,9 +83,19 @@ class CsvDecoder final : public RecordDecoder {
     return std::nullopt;
   }
 
-  std::string DescribeWidth() const {
-    return fmt::format("Expected {} fields, but found {}.{}", width_, cells_.size(),
-                       cells_.size() == 1 ? " Is 'csv.field-delimiter' right?" : "");
+  std::string DescribeWidth(std::string_view record) const {
+    const std::string counts =
+        fmt::format("Expected {} fields, but found {}.", width_, cells_.size());
+    if (record.find('\r') != std::string_view::npos) {
+      return counts + " If lines end with a carriage return alone, convert them to LF or CRLF.";
+    }
+    for (const std::string_view other : {";", "\t", "|", ","}) {
+      if (other == dialect_.delimiter || width_ == 1 || SplitText(record, other[0]).size() < width_)
+        continue;
+      return fmt::format("{} Should 'csv.field-delimiter' be '{}'?", counts,
+                         other == "\t" ? "\\t" : other);
+    }
+    return counts;
   }
 
   // These set `complaint_` when they return false.

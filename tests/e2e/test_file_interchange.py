@@ -1,0 +1,116 @@
+"""Moulin's files against those of PyArrow and of Python's own libraries."""
+
+import bz2
+import csv
+import gzip
+import json
+import zlib
+from datetime import datetime, time
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from warehouse import query
+
+AWKWARD = ["plain", 'say "hi"', "a,b", "two\nlines", "\r", " é東😀 ", "back\\slash", "\x01"]
+
+
+def table(name, columns, file_format, more=""):
+    return f"""CREATE TABLE {name} ({columns})
+        WITH ('connector' = 'filesystem', 'path' = '{name}', 'format' = '{file_format}' {more});"""
+
+
+def test_python_reads_the_text_that_moulin_made_of_pythons(project):
+    with (project.folder / "given").open("w", newline="") as file:
+        csv.writer(file).writerows(enumerate(AWKWARD))
+    columns = "id INT, s STRING"
+    query(
+        project,
+        table("given", columns, "csv")
+        + table("j", columns, "json")
+        + table("c", columns, "csv")
+        + "INSERT INTO j SELECT * FROM given; INSERT INTO c SELECT * FROM j;",
+        "-Dparallelism.default=1",
+    )
+    (json_file,) = (project.folder / "j").iterdir()
+    assert [json.loads(line)["s"] for line in json_file.read_bytes().splitlines()] == AWKWARD
+    (csv_file,) = (project.folder / "c").iterdir()
+    with csv_file.open(newline="") as file:
+        assert [row[1] for row in csv.reader(file)] == AWKWARD
+
+
+def test_reads_compressed_files(project):
+    (project.folder / "t").mkdir()
+    codecs = {"gz": gzip.compress, "bz2": bz2.compress, "deflate": zlib.compress}
+    for extension, compress in codecs.items():
+        (project.folder / "t" / f"a.{extension}").write_bytes(compress(b'{"n":1}\n' * 100_000))
+    assert query(
+        project,
+        table("t", "n INT", "json") + "SELECT SUM(n) FROM t;",
+        "-Dexecution.runtime-mode=batch",
+    ) == [["300000"]]
+
+
+def test_reads_int96_timestamps_beyond_the_range_of_nanoseconds(project):
+    times = pa.table({"ts": [datetime(9999, 12, 31, 23, 59, 59, 999_999)]})
+    pq.write_table(times, project.folder / "t", use_deprecated_int96_timestamps=True)
+    rows = query(project, table("t", "ts TIMESTAMP(6)", "parquet") + "SELECT * FROM t;")
+    assert rows == [["9999-12-31 23:59:59.999999"]]
+
+
+@pytest.mark.parametrize("settings", [{}, {"data_page_version": "2.0"}])
+def test_reads_pyarrows_parquet(project, settings):
+    columns = {
+        "u": pa.array([2**32 - 1, None], pa.uint32()),
+        "s": pa.array(["a", None]).dictionary_encode(),
+        "l": pa.array([["x", None], None], pa.large_list(pa.large_string())),
+        "ts": pa.array([datetime(1969, 12, 31, 23, 59, 59, 999_999), None], pa.timestamp("ns")),
+        "n": pa.array([Decimal("-1.5"), None], pa.decimal256(5, 1)),
+    }
+    pq.write_table(pa.table(columns), project.folder / "t", **settings)
+    declared = "u BIGINT, s STRING, l ARRAY<STRING>, ts TIMESTAMP(3), n DECIMAL(6, 2)"
+    assert query(project, table("t", declared, "parquet") + "SELECT * FROM t;") == [
+        ["4294967295", "a", "[x, NULL]", "1969-12-31 23:59:59.999", "-1.50"],
+        [None] * 5,
+    ]
+
+
+@pytest.mark.parametrize("codec", ["snappy", "uncompressed", "gzip", "zstd", "brotli", "lz4_raw"])
+def test_pyarrow_reads_moulins_parquet(project, codec):
+    query(
+        project,
+        table(
+            "t",
+            "i TINYINT, c TIME, m MAP<STRING, ARRAY<INT>>",
+            "parquet",
+            f", 'parquet.compression' = '{codec}'",
+        )
+        + "INSERT INTO t VALUES (CAST(-1 AS TINYINT), TIME '01:02:03', MAP['k', ARRAY[1, 2]]);",
+    )
+    assert pq.read_table(project.folder / "t").to_pylist() == [
+        {"i": -1, "c": time(1, 2, 3), "m": [("k", [1, 2])]}
+    ]
+
+
+def test_parallel_readers_share_one_file(project):
+    pq.write_table(pa.table({"n": range(10_000)}), project.folder / "p", row_group_size=700)
+    (project.folder / "j").write_text("".join(f'{{"n":{n}}}\n' for n in range(10_000)))
+    for name, file_format in [("p", "parquet"), ("j", "json")]:
+        declaration = table(name, "n BIGINT", file_format, ", 'source.min-split-size' = '1 kb'")
+        rows = query(project, f"{declaration} SELECT n FROM {name};", "-Dparallelism.default=7")
+        assert sorted(int(row[0]) for row in rows) == list(range(10_000))
+
+
+def test_a_bad_record_in_a_later_split_is_located_and_nothing_is_written(project):
+    (project.folder / "t").write_text('{"n":1}\n' * 9000 + '{"n":"x"}\n')
+    message = project.run(
+        table("t", "n INT", "json", ", 'source.min-split-size' = '1 kb'")
+        + table("o", "n INT", "csv")
+        + "INSERT INTO o SELECT * FROM t;",
+        "-Dparallelism.default=4",
+        status=1,
+    ).stderr
+    assert "t:9001:6: Can't read 'x' as INT for 'n'" in message
+    assert not list((project.folder / "o").iterdir())

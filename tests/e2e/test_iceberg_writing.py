@@ -1,0 +1,222 @@
+"""PyIceberg and DuckDB check the tables that Moulin writes."""
+
+import math
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import pytest
+from pyiceberg.conversions import from_bytes
+from pyiceberg.expressions import EqualTo, IsNull
+from pyiceberg.partitioning import partition_record_value
+
+from warehouse import Warehouse
+
+UTC = UTC
+
+# The SQL type, a value in JSON, and what other readers must find.
+TYPES = [
+    ("BOOLEAN", True, True),
+    ("TINYINT", -128, -128),
+    ("SMALLINT", 32767, 32767),
+    ("BIGINT", -(2**63), -(2**63)),
+    ("FLOAT", 1.5, 1.5),
+    ("DOUBLE", 1e-300, 1e-300),
+    ("DECIMAL(9, 2)", "-1234567.89", Decimal("-1234567.89")),
+    ("DECIMAL(18, 0)", "9" * 18, Decimal("9" * 18)),
+    ("DECIMAL(38, 10)", "-" + "9" * 28 + ".5", Decimal("-" + "9" * 28 + ".5")),
+    ("VARCHAR(5)", "é東😀", "é東😀"),
+    ("BYTES", "AP8=", b"\x00\xff"),
+    ("BINARY(2)", "AP8=", b"\x00\xff"),
+    ("DATE", "1969-12-31", date(1969, 12, 31)),
+    ("TIME(0)", "23:59:59", time(23, 59, 59)),
+    ("TIMESTAMP(3)", "1969-12-31 23:59:59.999", datetime(1969, 12, 31, 23, 59, 59, 999000)),
+    ("TIMESTAMP(6)", "2026-03-02 07:59:30.000001", datetime(2026, 3, 2, 7, 59, 30, 1)),
+    ("TIMESTAMP_LTZ(3)", "2026-03-02 23:00:00Z", datetime(2026, 3, 2, 23, tzinfo=UTC)),
+    ("ARRAY<ARRAY<INT>>", [[1, None], [], None], [[1, None], [], None]),
+    ("MAP<STRING, INT>", {"a": 1, "b": None}, [("a", 1), ("b", None)]),
+    ("ROW<a INT NOT NULL, b ARRAY<STRING>>", {"a": 1, "b": ["x"]}, {"a": 1, "b": ["x"]}),
+]
+
+TIMES = [
+    "1969-12-31 23:59:59.999",
+    "1970-01-01 00:00:00",
+    "1901-03-01 05:00:00",
+    "2024-02-29 23:30:00",
+]
+PARTITION_SOURCES = {
+    "i INT": [-11, 0, 9, 2**31 - 1],
+    "l BIGINT": [-1, 10, 2**40, -(2**40)],
+    "n DECIMAL(9, 2)": ["-0.05", "10.65", "0", "1.28"],
+    "s STRING": ["", "é東😀xy", "../a b/%", "x" * 300],
+    "y BYTES": ["AP8=", "AQIDBAU=", "/w==", "gA=="],
+    "d DATE": [text[:10] for text in TIMES],
+    "ts TIMESTAMP(3)": TIMES,
+    "z TIMESTAMP_LTZ(6)": [text + "Z" for text in TIMES],
+    "b BOOLEAN": [True, False, True, False],
+    "f DOUBLE": [-1.5, 0.0, 2.0, 1e10],
+}
+
+
+@pytest.fixture
+def lake(project):
+    return Warehouse(project)
+
+
+def test_every_type_reads_the_same_in_other_engines(lake):
+    columns = ", ".join(f"c{i} {case[0]}" for i, case in enumerate(TYPES))
+    given = {f"c{i}": case[1] for i, case in enumerate(TYPES)}
+    expected = [
+        {"id": 1, **{f"c{i}": case[2] for i, case in enumerate(TYPES)}},
+        {"id": 2, **dict.fromkeys(given)},
+    ]
+    lake.load(
+        f"id INT NOT NULL, {columns}",
+        [{"id": 1, **given}, {"id": 2}],
+        "",
+        "-Dtable.local-time-zone=Asia/Tokyo",
+    )
+    assert lake.table().scan().to_arrow().sort_by("id").to_pylist() == expected
+    assert lake.duckdb("*") == expected
+
+
+@pytest.mark.parametrize(
+    "partitioning",
+    [
+        "i, l, n, s, y, d, ts, z, b, f",
+        ", ".join(f"bucket(1000, {name})" for name in ["i", "l", "n", "s", "y", "d", "ts", "z"]),
+        ", ".join(f"truncate(3, {name})" for name in "ilnsy"),
+        "years(d), months(ts), days(z)",
+        "month(d), day(ts), hour(z)",
+        "days(d), hours(ts), year(z)",
+    ],
+)
+def test_partition_values_are_those_that_pyiceberg_computes(lake, partitioning):
+    names = [column.split()[0] for column in PARTITION_SOURCES]
+    values = zip(*PARTITION_SOURCES.values(), strict=True)
+    rows = [dict(zip(names, each, strict=True)) for each in values] + [{}]
+    lake.load(
+        "id INT, " + ", ".join(PARTITION_SOURCES),
+        [{"id": i, **row} for i, row in enumerate(rows)],
+        f"PARTITIONED BY ({partitioning})",
+        "-Dtable.local-time-zone=Asia/Tokyo",
+    )
+    table = lake.table()
+    schema = table.schema()
+    files = [task.file for task in table.scan().plan_files()]
+    assert len(files) == len(rows)
+    stored = table.scan().to_arrow().sort_by("id").to_pylist()
+    for file in files:
+        assert file.file_path.startswith(table.location() + "/data/")
+        row = stored[from_bytes(schema.find_type("id"), file.lower_bounds[1])]
+        for position, field in enumerate(table.spec().fields):
+            source = schema.find_field(field.source_id)
+            value = row[source.name]
+            assert file.partition[position] == partition_record_value(
+                field, field.transform.transform(source.field_type)(value), schema
+            )
+            # The scan finds the row only if the manifests' summaries and bounds allow for it.
+            wanted = IsNull(source.name) if value is None else EqualTo(source.name, value)
+            assert file.file_path in [
+                task.file.file_path for task in table.scan(wanted).plan_files()
+            ]
+    assert lake.duckdb("id", "ts < '1970-01-01'") == [{"id": 0}, {"id": 2}]
+
+
+def test_statistics_hold_for_a_file_of_many_row_groups(lake):
+    rows = [
+        {
+            "id": i,
+            "s": f"{'é' * 15}{i:05}{'x' * 100}",
+            "f": "NaN" if i % 10 == 0 else -i,
+            "r": {"n": f"{i - 9000}.5"} if i % 2 else None,
+        }
+        for i in range(20_000)
+    ]
+    lake.load(
+        "id INT, s STRING, f DOUBLE, r ROW<n DECIMAL(20, 1)>",
+        rows,
+        "WITH ('write.parquet.row-group-size-bytes' = '1000')",
+        "-Dparallelism.default=1",
+    )
+    (file,) = [task.file for task in lake.table().scan().plan_files()]
+    schema = lake.table().schema()
+
+    def bounds(name):
+        field = schema.find_field(name)
+        both = (file.lower_bounds, file.upper_bounds)
+        return tuple(from_bytes(field.field_type, each[field.field_id]) for each in both)
+
+    assert len(file.split_offsets) > 2
+    assert bounds("id") == (0, 19_999)
+    assert bounds("s") == ("é" * 15 + "0", "é" * 15 + "2")
+    assert bounds("f") == (-19_999, -1)
+    assert bounds("r.n") == (Decimal("-8999.5"), Decimal("10999.5"))
+    assert file.nan_value_counts[schema.find_field("f").field_id] == 2000
+    assert file.null_value_counts[schema.find_field("r.n").field_id] == 10_000
+    assert math.isnan(lake.duckdb("id, f", "id = 10")[0]["f"])
+
+
+def test_merged_manifests_keep_every_file_and_its_sequence_number(lake):
+    inserts = "".join(f"INSERT INTO t VALUES ({i});" for i in range(12))
+    lake.query(
+        "CREATE TABLE t (id INT) PARTITIONED BY (truncate(5, id))"
+        "WITH ('commit.manifest.min-count-to-merge' = '3');" + inserts
+    )
+    table = lake.table()
+    assert len(table.current_snapshot().manifests(table.io)) < 7
+    assert sorted(table.inspect.entries()["sequence_number"].to_pylist()) == list(range(1, 13))
+    assert table.current_snapshot().summary["total-records"] == "12"
+    assert lake.duckdb("id") == [{"id": i} for i in range(12)]
+
+
+def test_a_map_of_rows_keeps_its_nulls(lake):
+    # PyIceberg turns a null map of structs into an empty one, as it rebuilds the column.
+    lake.load(
+        "id INT, m MAP<STRING, ROW<x INT>>", [{"id": 1, "m": {"a": {}, "b": None}}, {"id": 2}]
+    )
+    assert lake.duckdb("m") == [{"m": [("a", {"x": None}), ("b", None)]}, {"m": None}]
+
+
+def test_pyiceberg_can_delete_from_what_moulin_wrote(lake):
+    lake.load("id INT", [{"id": i} for i in range(4)], "PARTITIONED BY (truncate(2, id))")
+    lake.table().delete("id < 2")
+    assert lake.query("INSERT INTO t VALUES (9); SELECT * FROM t;") == [["2"], ["3"], ["9"]]
+
+
+def test_a_watermark_is_still_there_in_the_next_script(lake):
+    lake.query("""
+        CREATE TABLE t (id INT, ts TIMESTAMP(3), twice AS id * 2, WATERMARK FOR ts AS ts);
+        INSERT INTO t VALUES (1, TIMESTAMP '2026-03-02 08:00:01'),
+                             (2, TIMESTAMP '2026-03-02 08:00:02');
+        ALTER TABLE t SET ('write.parquet.compression-codec' = 'gzip');""")
+    assert lake.query("""
+        SELECT window_end, SUM(twice) FROM TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' MINUTE)
+        GROUP BY window_start, window_end;""") == [["2026-03-02 08:01:00.000", "6"]]
+    assert lake.table().schema().column_names == ["id", "ts"]
+    assert lake.table().properties["write.parquet.compression-codec"] == "gzip"
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("CREATE TABLE t (ts TIMESTAMP(9));", "keeps microseconds"),
+        (
+            "CREATE TABLE t (s STRING) PARTITIONED BY (days(s));",
+            "Can't partition by the day of 's'",
+        ),
+        ("CREATE TABLE t (i INT) PARTITIONED BY (weeks(i));", "The transforms are"),
+        ("CREATE TABLE t (i INT) WITH ('format-version' = '3');", "must be one of: 2"),
+        ("CREATE TABLE t (i INT); ALTER TABLE t ADD j INT;", "stored columns"),
+        (
+            "CREATE TABLE t (i INT); SELECT * FROM t /*+ OPTIONS('streaming' = 'true') */;",
+            "'streaming'",
+        ),
+        (
+            "CREATE TABLE t (i INT) WITH ('write.upsert.enabled' = 'true');"
+            "INSERT INTO t VALUES (1);",
+            "only appends",
+        ),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(lake, sql, message):
+    assert message in lake.failure(sql)
