@@ -36,6 +36,7 @@ function(moulin_layer name)
     target_link_libraries(${name}_test PRIVATE moulin_${name} GTest::gtest_main GTest::gmock)
     # Tests are short runs, and optimising them would take longer than it saves.
     target_compile_options(${name}_test PRIVATE -O0)
+    target_compile_definitions(${name}_test PRIVATE MOULIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     moulin_share_headers(${name}_test tests <gmock/gmock.h> <gtest/gtest.h>)
     add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
   endif()

@@ -9,7 +9,8 @@ namespace {
 
 // How long rows may wait for their batch to fill, and how often progress is reported.
 constexpr int64_t kFlushMillis = 100;
-constexpr int kActionsPerStep = 64;
+// How long a task keeps its thread while others wait.
+constexpr int64_t kStepMillis = 2;
 
 // For each node, how many operators downstream would rather read another input first.
 std::vector<int> Postponements(const JobGraph& graph) {
@@ -71,9 +72,11 @@ class Task final : public Activity {
 
   StepResult Run() {
     ReadMail();
-    for (int actions = 0; actions < kActionsPerStep && !done_; ++actions) {
+    const int64_t began = clock_.NowMillis();
+    for (int64_t now = began; now >= began && now < began + kStepMillis && !done_;
+         now = clock_.NowMillis()) {
       if (chain_->OutputFull()) return StepResult::Blocked();
-      if (chain_->RunOne() || AdvanceCheckpoint() || chain_->WakeDue(clock_.NowMillis())) continue;
+      if (chain_->RunOne() || AdvanceCheckpoint() || chain_->WakeDue(now)) continue;
       if (PollInputs() || (trigger_ && GatesAligned())) continue;
       return Rest();
     }

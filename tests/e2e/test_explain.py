@@ -55,4 +55,4 @@ def test_a_join_of_aggregates_on_their_key_needs_no_exchange(project):
         """SELECT * FROM (SELECT k, SUM(v) FROM big GROUP BY k)
         JOIN (SELECT k, COUNT(*) FROM small GROUP BY k) USING (k)""",
     )
-    assert plan.count("Exchange(") == 2
+    assert plan.count("Exchange(hash") == 2

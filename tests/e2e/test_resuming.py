@@ -108,19 +108,18 @@ def test_success_closes_the_run(project):
 def test_a_run_that_committed_nothing_leaves_no_journal(project):
     (project.folder / "in.csv").write_text("one\n")
     script = """
-        CREATE TABLE input (id INT) WITH ('connector'='filesystem', 'path'='in.csv', 'format'='csv');
-        CREATE TABLE o WITH ('connector'='filesystem', 'path'='o', 'format'='csv') AS TABLE input;"""
+        CREATE TABLE i (id INT) WITH ('connector'='filesystem', 'path'='in.csv', 'format'='csv');
+        CREATE TABLE o WITH ('connector'='filesystem', 'path'='o', 'format'='csv') AS TABLE i;"""
     project.run(script, status=1)
     assert not (project.folder / ".moulin").exists()
 
 
 def test_an_interrupted_batch_job_commits_nothing(project):
-    script = project.LAKE + ENDLESS + "SET 'execution.runtime-mode' = 'batch'; SELECT 'ready';"
-    project.write(script + COPY)
-    process = project.start("--output", "csv")
-    assert [process.stdout.readline() for _ in range(2)] == ["EXPR$0\n", "ready\n"]
-    while not list(project.folder.glob("lake/db/t/data/*")):
-        assert process.poll() is None
+    project.write(f"""{project.LAKE} {ENDLESS}
+        CREATE TABLE seen (id BIGINT) WITH ('connector' = 'print');
+        EXECUTE STATEMENT SET BEGIN {COPY} INSERT INTO seen TABLE numbers; END;""")
+    process = project.start("-Dexecution.runtime-mode=batch")
+    assert "+I" in process.stdout.readline()
     process.terminate()
     assert process.wait() == 128 + signal.SIGTERM
     assert project.table("t").current_snapshot() is None
@@ -132,7 +131,7 @@ def test_the_script_goes_on_beside_an_unbounded_insert(project):
         CREATE TABLE ticks (id BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '100');
         SET 'execution.checkpointing.interval' = '100 ms';
         INSERT INTO lake.db.t SELECT * FROM ticks;
-        SELECT 'next' AS statement;""")
+        SELECT 'next' AS said;""")
     process = project.start("--output", "csv")
-    assert [process.stdout.readline() for _ in range(2)] == ["statement\n", "next\n"]
+    assert [process.stdout.readline() for _ in range(2)] == ["said\n", "next\n"]
     project.await_rows(process, "t")

@@ -105,8 +105,8 @@ ExprPtr ExpressionBinder::BindConstant(const sql::Expression& expression, std::s
   return value;
 }
 
-std::optional<Span> ExpressionBinder::SpanOf(int id) const {
-  return spans_.contains(id) ? std::optional(spans_.at(id)) : std::nullopt;
+std::optional<sql::Identifier> ExpressionBinder::MentionOf(int id) const {
+  return mentions_.contains(id) ? std::optional(mentions_.at(id)) : std::nullopt;
 }
 
 ExprPtr ExpressionBinder::BindNode(const sql::Literal& literal, Span /*span*/) {
@@ -133,7 +133,7 @@ ExprPtr ExpressionBinder::BindNode(const sql::Name& name, Span span) {
     return Scope{*aliases}.Resolve(name.path);
   }
   const ExprPtr value = scope_.Resolve(name.path);
-  for (const int id : ColumnsOf({value})) spans_[id] = span;
+  for (const int id : ColumnsOf({value})) mentions_[id] = {name.path.back().text, span};
   return value;
 }
 

@@ -36,8 +36,8 @@ class ExpressionBinder {
 
   Planning& planning() const { return binding_.planning; }
   Subqueries& subqueries() { return subqueries_; }
-  // Where a column was last named.
-  std::optional<Span> SpanOf(int id) const;
+  // How and where a column was last named.
+  std::optional<sql::Identifier> MentionOf(int id) const;
 
  private:
   ExprPtr BindNode(const sql::Literal& literal, Span span);
@@ -51,7 +51,7 @@ class ExpressionBinder {
   const Binding& binding_;
   const Scope& scope_;
   Subqueries subqueries_;
-  std::map<int, Span> spans_;
+  std::map<int, sql::Identifier> mentions_;
 };
 
 // Resolves a call of an aggregate function, adding the kernels that it needs to `calls`.

@@ -208,10 +208,11 @@ ExprPtr Grouping::OverGroups(const ExprPtr& expr) const {
   const ExprPtr replaced = ReplaceKeys(expr);
   for (const int id : binder_.subqueries().OuterColumnsOf(replaced)) {
     if (!ungrouped_ids_.contains(id)) continue;
+    const std::optional<sql::Identifier> mention = binder_.MentionOf(id);
     const Error error = UserError(
         "Column '{0}' is not grouped. Add it to GROUP BY, or aggregate it, as in MAX({0}).",
-        planning_.NameOf(id));
-    throw binder_.SpanOf(id) ? error.At(*binder_.SpanOf(id)) : error;
+        mention ? mention->text : planning_.NameOf(id));
+    throw mention ? error.At(mention->span) : error;
   }
   return replaced;
 }

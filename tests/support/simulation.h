@@ -1,0 +1,113 @@
+#pragma once
+
+// A whole engine on one thread, in which a seed decides the order of everything.
+
+#include <map>
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "runtime/executor.h"
+
+namespace moulin {
+
+// Every look at it takes a moment, so that tasks are interrupted at all sorts of places.
+class TickingClock final : public Clock {
+ public:
+  int64_t NowMillis() const override { return kStartMillis + ticks_++ / kLooksPerMilli; }
+  void AdvanceTo(int64_t millis) {
+    ticks_ = std::max(ticks_, (millis - kStartMillis) * kLooksPerMilli);
+  }
+
+ private:
+  static constexpr int64_t kStartMillis = 1'800'000'000'000;
+  static constexpr int64_t kLooksPerMilli = 5;
+  mutable int64_t ticks_ = 0;
+};
+
+class SimulatedExecutor final : public Executor {
+ public:
+  SimulatedExecutor(uint64_t seed, TickingClock& clock) : random_(seed), clock_(clock) {}
+
+  int64_t steps() const { return steps_; }
+
+  Id NewId() override { return ++last_id_; }
+  void Start(Id id, std::shared_ptr<Activity> activity) override {
+    entries_[id] = {std::move(activity)};
+  }
+  void Wake(Id id) override {
+    if (entries_.contains(id)) entries_[id].due_millis = kMinTime;
+  }
+  void RunBlocking(std::function<void()> work) override {
+    Start(NewId(), std::make_shared<Once>(std::move(work)));
+  }
+  void Await(const std::function<bool()>& condition, int64_t deadline_millis) override {
+    while (!condition() && clock_.NowMillis() < deadline_millis) StepOne(deadline_millis);
+  }
+
+ private:
+  struct Entry {
+    std::shared_ptr<Activity> activity;
+    int64_t due_millis = kMinTime;
+  };
+
+  struct Once final : Activity {
+    explicit Once(std::function<void()> given) : work(std::move(given)) {}
+    StepResult Step() override {
+      work();
+      return StepResult::Done();
+    }
+    std::function<void()> work;
+  };
+
+  void StepOne(int64_t deadline_millis) {
+    const int64_t now = clock_.NowMillis();
+    std::vector<Id> ready;
+    int64_t next_millis = kMaxTime;
+    for (const auto& [id, entry] : entries_) {
+      if (entry.due_millis <= now) ready.push_back(id);
+      next_millis = std::min(next_millis, entry.due_millis);
+    }
+    if (next_millis == kMaxTime) std::abort();  // a deadlock, which nothing could unwind
+    if (ready.empty()) return clock_.AdvanceTo(std::min(next_millis, deadline_millis));
+    const Id id = ready[random_.Below(ready.size())];
+    Entry& entry = entries_[id];
+    entry.due_millis = kMaxTime;
+    ++steps_;
+    const StepResult result = entry.activity->Step();
+    entry.due_millis =
+        std::min(entry.due_millis,
+                 result.kind == StepResult::Kind::kProgress ? kMinTime : result.until_millis);
+    if (result.kind == StepResult::Kind::kDone) entries_.erase(id);
+  }
+
+  Random random_;
+  TickingClock& clock_;
+  std::map<Id, Entry> entries_;
+  Id last_id_ = 0;
+  int64_t steps_ = 0;
+};
+
+// The disk of a process that dies: from then on, nothing that it does has any effect.
+class MortalStorage final : public Storage {
+ public:
+  explicit MortalStorage(std::function<bool()> is_dead) : is_dead_(std::move(is_dead)) {}
+
+  Storage& Alive() const {
+    if (is_dead_()) throw RetryableError("The process has died.");
+    return Local();
+  }
+
+  std::unique_ptr<InputFile> Open(std::string_view path) override { return Alive().Open(path); }
+  std::unique_ptr<OutputFile> Create(std::string_view path) override {
+    return Alive().Create(path);
+  }
+  std::optional<FileInfo> Stat(std::string_view path) override { return Alive().Stat(path); }
+  std::vector<FileInfo> List(std::string_view path) override { return Alive().List(path); }
+  void Rename(std::string_view from, std::string_view to) override { Alive().Rename(from, to); }
+  void Remove(std::string_view path) override { Alive().Remove(path); }
+
+ private:
+  std::function<bool()> is_dead_;
+};
+
+}  // namespace moulin
