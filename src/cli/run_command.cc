@@ -34,6 +34,7 @@ void PrepareProcess() {
   // and fault them in again.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TOP_PAD, 64 << 20);
 }
 
 // Through a stream, since the script may be a pipe.

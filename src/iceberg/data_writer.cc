@@ -17,7 +17,8 @@ ParquetSettings SettingsOf(const OptionMap& properties) {
                     kFileFormat.Get(properties), kFileFormat.aliases[0]);
   }
   ParquetSettings settings{.codec = kCompressionCodec.Get(properties),
-                           .row_group_bytes = kRowGroupSize.Get(properties).bytes,
+                           .row_group_bytes = std::min(kRowGroupSize.Get(properties).bytes,
+                                                       kTargetFileSize.Get(properties).bytes),
                            .page_bytes = kPageSize.Get(properties).bytes,
                            .time_in_micros = true};
   if (const std::optional<int64_t> level = kCompressionLevel.Find(properties)) {

@@ -31,7 +31,7 @@ const Option<int64_t> kCompressionLevel({
 });
 const Option<ByteSize> kRowGroupSize({
     .key = "write.parquet.row-group-size-bytes",
-    .default_text = "128 mb",
+    .default_text = "32 mb",
     .description = "The largest row group. The memory budget may end one sooner.",
     .minimum = 1,
 });

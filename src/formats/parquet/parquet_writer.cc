@@ -17,6 +17,8 @@ namespace {
 
 using Physical = parquet::Type;
 
+constexpr int64_t kGatherBytes = 8 << 20;
+
 // Gathers Parquet's many small writes. Its destructors write too, so a failure is never thrown
 // through them: it is kept for Check().
 class ArrowOutput final : public arrow::io::OutputStream {
@@ -191,17 +193,18 @@ class ParquetWriter final : public FileWriter {
   void Write(const Batch& batch) override {
     if (batch.rows == 0) return;
     if (!writer_) Open(batch);
-    if (group_ == nullptr) group_ = writer_->AppendBufferedRowGroup();
-    ForEachLeaf(batch, [&](const ShreddedLeaf& leaf, int index) {
-      leaves_.Write(leaf, *group_->column(index));
-    });
+    gathered_.push_back(batch);
+    gathered_bytes_ += batch.ByteSize();
+    if (gathered_bytes_ < std::min(kGatherBytes, settings_.row_group_bytes / 4)) return;
+    EncodeGathered();
     if (GroupBytes() >= settings_.row_group_bytes) Flush();
   }
 
-  int64_t size_bytes() const override { return output_->size() + GroupBytes(); }
-  int64_t buffered_bytes() const override { return pool_.bytes_allocated(); }
+  int64_t size_bytes() const override { return output_->size() + GroupBytes() + gathered_bytes_; }
+  int64_t buffered_bytes() const override { return pool_.bytes_allocated() + gathered_bytes_; }
 
   void Flush() override {
+    EncodeGathered();
     if (group_ != nullptr) std::exchange(group_, nullptr)->Close();
     output_->Check();
   }
@@ -219,11 +222,21 @@ class ParquetWriter final : public FileWriter {
   }
 
  private:
-  void ForEachLeaf(const Batch& batch, const std::function<void(const ShreddedLeaf&, int)>& visit) {
-    int index = 0;
-    for (size_t i = 0; i < batch.columns.size(); ++i) {
-      Shred(fields_[i], batch.columns[i], [&](const ShreddedLeaf& leaf) { visit(leaf, index++); });
+  // Many batches of one column at a time, so that its dictionary stays in the processor's cache.
+  void EncodeGathered() {
+    if (gathered_.empty()) return;
+    if (group_ == nullptr) group_ = writer_->AppendBufferedRowGroup();
+    int next_leaf = 0;
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      const int first_leaf = next_leaf;
+      for (const Batch& batch : gathered_) {
+        next_leaf = first_leaf;
+        Shred(fields_[i], batch.columns[i],
+              [&](const ShreddedLeaf& leaf) { leaves_.Write(leaf, *group_->column(next_leaf++)); });
+      }
     }
+    gathered_.clear();
+    gathered_bytes_ = 0;
   }
 
   // Only plain and dictionary encodings, which every reader has a fast path for.
@@ -241,10 +254,13 @@ class ParquetWriter final : public FileWriter {
     }
     parquet::SchemaDescriptor schema;
     schema.Init(root);
-    ForEachLeaf(sample, [&](const ShreddedLeaf& leaf, int index) {
-      if (IsMostlyDistinct(leaf.values))
-        properties.disable_dictionary(schema.Column(index)->path());
-    });
+    int next_leaf = 0;
+    for (size_t i = 0; i < sample.columns.size(); ++i) {
+      Shred(fields_[i], sample.columns[i], [&](const ShreddedLeaf& leaf) {
+        const auto path = schema.Column(next_leaf++)->path();
+        if (IsMostlyDistinct(leaf.values)) properties.disable_dictionary(path);
+      });
+    }
     writer_ = parquet::ParquetFileWriter::Open(output_, root, properties.build());
   }
 
@@ -257,7 +273,7 @@ class ParquetWriter final : public FileWriter {
     return bytes;
   }
 
-  arrow::ProxyMemoryPool pool_{arrow::default_memory_pool()};
+  arrow::ProxyMemoryPool pool_{arrow::system_memory_pool()};
   std::shared_ptr<ArrowOutput> output_;
   ParquetFields fields_;
   ParquetSettings settings_;
@@ -265,6 +281,8 @@ class ParquetWriter final : public FileWriter {
   std::unique_ptr<parquet::ParquetFileWriter> writer_;
   parquet::RowGroupWriter* group_ = nullptr;
   LeafWriter leaves_;
+  std::vector<Batch> gathered_;
+  int64_t gathered_bytes_ = 0;
 };
 
 }  // namespace
