@@ -1,5 +1,7 @@
 #include "api/script_run.h"
 
+#include <algorithm>
+
 #include "api/catalog_statements.h"
 #include "api/job_launcher.h"
 #include "api/show_statements.h"
@@ -110,7 +112,7 @@ class ScriptRun {
   };
 
   // Does something that must happen once in a run. `action` returns whether it changed anything.
-  Effect Once(const std::function<bool()>& action, bool commits = true) {
+  Effect Once(const std::function<bool()>& action) {
     constexpr size_t kLabelBytes = 60;
     RunJournal::Step* step = journal_.Claim(digest_);
     if (step != nullptr && step->done) return {step->committed, true, step};
@@ -130,7 +132,7 @@ class ScriptRun {
         throw;
       }
     }
-    journal_.Finish(*step, changed && commits);
+    journal_.Finish(*step, changed);
     return {changed, was_cut_short, step};
   }
 
@@ -183,19 +185,16 @@ class ScriptRun {
   }
 
   void Execute(const sql::CompilePlan& compile) {
-    Once(
-        [&] {
-          Storage& storage = context_.environment.storage;
-          if (storage.Stat(compile.path) && !settings::kForceRecompile.Get(context_.settings)) {
-            if (compile.if_not_exists || compile.execute) return false;
-            throw UserError(
-                "'{}' exists. Write IF NOT EXISTS to keep it, or set '{}' to replace it.",
-                compile.path, settings::kForceRecompile.key);
-          }
-          storage.WriteAtomically(compile.path, WritePlan(PlanInserts(compile.inserts, context_)));
-          return true;
-        },
-        /*commits=*/false);
+    Once([&] {
+      Storage& storage = context_.environment.storage;
+      if (storage.Stat(compile.path) && !settings::kForceRecompile.Get(context_.settings)) {
+        if (compile.if_not_exists || compile.execute) return false;
+        throw UserError("'{}' exists. Write IF NOT EXISTS to keep it, or set '{}' to replace it.",
+                        compile.path, settings::kForceRecompile.key);
+      }
+      storage.WriteAtomically(compile.path, WritePlan(PlanInserts(compile.inserts, context_)));
+      return true;
+    });
     if (compile.execute) Execute(sql::ExecutePlan{compile.path});
   }
 

@@ -1,5 +1,6 @@
 #include "operators/aggregate.h"
 
+#include <algorithm>
 #include <array>
 
 #include "data/row_codec.h"

@@ -1,5 +1,6 @@
 // Kernels that keep values in their own order.
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/bytes.h"
