@@ -38,14 +38,23 @@ Error AlreadyExists(const char* what, const sql::Path& path) {
 TableDefinition DefineView(const sql::Query& query, const std::vector<sql::Identifier>& names,
                            const PlannerContext& context) {
   Relation named;
-  for (const Field& field : DescribeQuery(query, context).schema)
+  const QueryShape shape = DescribeQuery(query, context);
+  for (const Field& field : shape.schema) {
+    if (names.empty() && std::ranges::count(shape.written_names, field.name) > 1) {
+      throw UserError("The view has two columns named '{}'. Give one another name with AS.",
+                      field.name)
+          .At(query.span);
+    }
     named.columns.push_back({{}, field.name, MakeColumn(0, field.type)});
+  }
   Rename(named, names);
   const TableName& current = context.catalogs.current();
   TableDefinition view{.view =
                            ViewDefinition{sql::ToSql(query), current.catalog, current.database}};
   for (const ScopeColumn& column : named.columns)
-    view.columns.push_back({column.name, column.value->type});
+    view.columns.push_back({.name = column.name,
+                            .type = column.value->type,
+                            .expression = shape.schema[view.columns.size()].name});
   return view;
 }
 
@@ -101,7 +110,9 @@ void ChangeOptions(const sql::Alter& alter, OptionMap& options, std::string& com
   } else if (const auto* new_comment = std::get_if<sql::SetComment>(&alter.change)) {
     comment = new_comment->comment;
   } else {
-    throw UserError("That change is not supported.");
+    throw UserError(
+        "ADD PARTITION and DROP PARTITION are not supported: a table's files say which partitions "
+        "it has.");
   }
 }
 
@@ -116,6 +127,15 @@ bool AlterCatalog(const sql::Alter& alter, const PlannerContext& context) {
   if (durable || !std::holds_alternative<sql::SetComment>(alter.change))
     entry.catalog = std::move(reopened);
   entry.options = options;
+  return true;
+}
+
+// The properties of a database in memory are notes that no statement reads, so none are kept.
+bool AlterDatabase(const sql::Alter& alter, CatalogSet& catalogs) {
+  const TableName name = QualifyDatabase(alter.name, catalogs);
+  if (alter.if_exists && !catalogs.HasDatabase(name.catalog, name.database)) return false;
+  if (CatalogOf(name, alter.name, catalogs).durable())
+    throw UserError("ALTER DATABASE is supported only in a catalog of type 'generic_in_memory'.");
   return true;
 }
 
@@ -208,7 +228,7 @@ bool Execute(const sql::Drop& drop, const PlannerContext& context) {
 bool Execute(const sql::Alter& alter, const PlannerContext& context) {
   CatalogSet& catalogs = context.catalogs;
   if (alter.kind == ObjectKind::kCatalog) return AlterCatalog(alter, context);
-  if (alter.kind == ObjectKind::kDatabase) throw UserError("ALTER DATABASE is not supported.");
+  if (alter.kind == ObjectKind::kDatabase) return AlterDatabase(alter, catalogs);
   std::optional<TableDefinition> table =
       Target(alter.name, alter.kind, /*temporary=*/false, alter.if_exists, catalogs);
   if (!table) return false;

@@ -7,6 +7,8 @@
 #include "api/catalog_statements.h"
 #include "base/text.h"
 #include "expr/aggregates/aggregate_function.h"
+#include "expr/type_name.h"
+#include "plan/settings.h"
 #include "planner/binder/over_calls.h"
 #include "planner/planner.h"
 #include "planner/table_schema.h"
@@ -38,8 +40,10 @@ std::string ExtrasOf(const TableColumn& column) {
 Answer ColumnsOf(const sql::Path& path, const PlannerContext& context) {
   const TableName name = Qualify(path, context.catalogs.current());
   const TableDefinition table = context.catalogs.GetTable(name);
-  const std::vector<TimeAttribute> times =
+  std::vector<TimeAttribute> times =
       table.view ? DescribeView(name, table, context).times : TimeAttributesOf(table, context);
+  if (settings::kRuntimeMode.Get(context.settings) == "batch")
+    std::ranges::replace(times, TimeAttribute::kEventTime, TimeAttribute::kNone);
   const bool has_comments = std::ranges::any_of(
       table.columns, [](const TableColumn& column) { return !column.comment.empty(); });
   Answer answer;
@@ -80,7 +84,7 @@ std::vector<std::string> SchemaLines(const TableDefinition& table) {
   for (const TableColumn& column : table.columns) {
     std::string line = "  " + Name(column.name);
     if (column.kind != TableColumn::Kind::kComputed && !table.view)
-      line += " " + column.type.ToString();
+      line += " " + StandardName(column.type);
     if (column.kind != TableColumn::Kind::kPhysical) line += " " + ExtrasOf(column);
     lines.push_back(
         column.comment.empty() ? line : fmt::format("{} COMMENT {}", line, Text(column.comment)));

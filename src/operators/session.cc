@@ -26,7 +26,8 @@ class SessionOperator final : public Operator {
       }
       if (entry[rows_].empty() || time < TimeOf(entry[rows_].front()))
         entry[unbroken_until_] = time;
-      AddTimedRow(entry[rows_], entry[arrivals_], time, 0, rows.BytesAt(row));
+      AddTimedRow(entry[rows_], entry[arrivals_], time, 1, rows.BytesAt(row))
+          .set_number(static_cast<int64_t>(batch.KindAt(row)));
     }
   }
 
@@ -82,7 +83,7 @@ class SessionOperator final : public Operator {
     OrderedMap::Iterator row = rows.begin();
     for (; row != rows.end() && TimeOf(*row) <= last && output_.size() < setup_.context.batch_rows;
          ++row) {
-      output_.Add(row->value());
+      output_.Add(row->value().substr(sizeof(int64_t)), static_cast<RowKind>(row->number()));
       starts_.Append(closing_start_);
       ends_.Append(AddTime(last, spec_.gap_millis));
     }

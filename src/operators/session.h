@@ -5,7 +5,8 @@
 namespace moulin {
 
 // Holds each key's rows until their session closes, then gives them in order of time, followed by
-// the session's start and end. Rows at most `gap_millis` apart share a session.
+// the session's start and end. Rows at most `gap_millis` apart share a session. As in
+// Flink, a retraction goes to the session of its time like any row, and never splits one.
 struct SessionSpec {
   std::vector<int> keys;
   ExprPtr time;

@@ -24,6 +24,10 @@ Attribute Define(int id, const ExprPtr& value, const Rel& input) {
   return {id, value->type, input.TimeOf(value), same != nullptr ? same->bound : std::nullopt};
 }
 
+bool CloseAlike(const std::optional<WindowBound>& left, const std::optional<WindowBound>& right) {
+  return left && right && left->is_end == right->is_end && left->of_instants == right->of_instants;
+}
+
 std::optional<ColumnSet> KeyOf(const ExprList& columns) {
   if (!std::ranges::all_of(columns, &Expr::IsColumn)) return std::nullopt;
   return ColumnsOf(columns);
@@ -65,7 +69,17 @@ class Inference {
     AddShared(expand.columns, expand.alternatives);
   }
 
-  void operator()(const logical::Union& node) { AddShared(node.columns, node.sources); }
+  void operator()(const logical::Union& node) {
+    AddShared(node.columns, node.sources);
+    // A window is known by its window_time, which has a new id here.
+    for (size_t i = 0; i < node.columns.size(); ++i) {
+      const ExprPtr& source = node.sources[0][i];
+      for (Attribute& column : rel_.outputs) {
+        if (column.bound && source->IsColumn() && column.bound->window == source->index)
+          column.bound->window = node.columns[i].id;
+      }
+    }
+  }
 
   void operator()(const logical::Unnest& unnest) {
     PassOn();
@@ -175,8 +189,8 @@ class Inference {
       for (size_t source = 1; source < sources.size(); ++source) {
         const Rel& input = rel_.input(rel_.inputs.size() > 1 ? source : 0);
         if (input.TimeOf(sources[source][i]) != column.time) column.time = TimeAttribute::kNone;
-        if (rel_.inputs.size() > 1 || !Equals(*sources[source][i], *sources[0][i]))
-          column.bound.reset();
+        const Attribute* same = input.Find(sources[source][i]);
+        if (same == nullptr || !CloseAlike(same->bound, column.bound)) column.bound.reset();
       }
       rel_.outputs.push_back(column);
     }

@@ -47,6 +47,7 @@ void ListTables(const Rel& rel, std::set<TableName>& tables) {
 QueryShape ShapeOf(const Relation& relation) {
   QueryShape shape{relation.UniqueSchema()};
   for (const ExprPtr& value : relation.Values()) shape.times.push_back(relation.rel->TimeOf(value));
+  for (const ScopeColumn& column : relation.columns) shape.written_names.push_back(column.name);
   ListTables(*relation.rel, shape.tables);
   return shape;
 }

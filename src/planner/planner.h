@@ -24,6 +24,7 @@ QueryPlan PlanQuery(const sql::Query& query, const PlannerContext& context);
 // What a query would give, without planning how.
 struct QueryShape {
   Schema schema;
+  std::vector<std::string> written_names;  // which may repeat, unlike the schema's
   std::vector<TimeAttribute> times;
   std::set<TableName> tables;  // that it reads
 };

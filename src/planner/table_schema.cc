@@ -82,6 +82,16 @@ void Complete(TableDefinition& table, const sql::SchemaDefinition& written,
   for (const sql::ColumnDefinition& column : written.columns) {
     if (column.computed) BindComputedColumn(table, *column.computed, planning);
   }
+  std::map<std::string, std::string> metadata_columns;
+  for (const TableColumn& column : table.columns) {
+    if (column.kind != Kind::kMetadata) continue;
+    const auto [known, is_new] = metadata_columns.emplace(column.metadata_key, column.name);
+    if (!is_new) {
+      throw UserError(
+          "Columns '{}' and '{}' are both the metadata '{}'. Compute one from the other.",
+          known->second, column.name, column.metadata_key);
+    }
+  }
   const bool has_written_watermark = written.watermark.has_value();
   ExprList values;
   try {

@@ -153,11 +153,23 @@ Enum ReadEnumerator(TokenStream& in, std::initializer_list<std::string_view> key
 std::vector<LikeOption> ReadLikeOptions(TokenStream& in) {
   std::vector<LikeOption> options;
   while (!in.Accept(")")) {
-    options.push_back(
-        {ReadEnumerator<LikeOption::Strategy>(in, {"INCLUDING", "EXCLUDING", "OVERWRITING"}),
-         ReadEnumerator<LikeOption::Feature>(
-             in, {"ALL", "CONSTRAINTS", "DISTRIBUTION", "GENERATED", "METADATA", "OPTIONS",
-                  "PARTITIONS", "WATERMARKS"})});
+    using enum LikeOption::Feature;
+    const Span begin = in.Peek().span;
+    const LikeOption option = {
+        ReadEnumerator<LikeOption::Strategy>(in, {"INCLUDING", "EXCLUDING", "OVERWRITING"}),
+        ReadEnumerator<LikeOption::Feature>(
+            in, {"ALL", "CONSTRAINTS", "DISTRIBUTION", "GENERATED", "METADATA", "OPTIONS",
+                 "PARTITIONS", "WATERMARKS"})};
+    if (std::ranges::count(options, option.feature, &LikeOption::feature) > 0) {
+      throw UserError("Each part of a table is named at most once after LIKE.")
+          .At(in.SpanFrom(begin));
+    }
+    if (option.strategy == LikeOption::Strategy::kOverwriting &&
+        (option.feature == kAll || option.feature == kConstraints ||
+         option.feature == kPartitions)) {
+      throw UserError("This can only be INCLUDING or EXCLUDING.").At(in.SpanFrom(begin));
+    }
+    options.push_back(option);
     in.Accept(",");
   }
   return options;

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "sql/grammar.h"
@@ -129,21 +130,24 @@ std::string Interleave(const Expressions& arguments, std::vector<std::string_vie
 
 std::string PrintJsonArguments(std::string_view name, const Expressions& arguments) {
   if (name == "JSON_EXISTS") {
-    return Interleave(arguments, {", ", " "}) + " ON ERROR";
+    const std::string& on_error = TextOf(arguments[2]);
+    return ToSql(Expressions{arguments[0], arguments[1]}) +
+           (on_error == "FALSE" ? "" : " " + on_error + " ON ERROR");
   }
   if (name == "JSON_VALUE" || name == "JSON_QUERY") {
-    const std::string head =
-        fmt::format("{}, {} RETURNING {}", ToSql(*arguments[0]), ToSql(*arguments[1]),
-                    ToSql(arguments[2]->As<Cast>()->type));
+    const std::string type = ToSql(arguments[2]->As<Cast>()->type);
+    const std::string head = ToSql(Expressions{arguments[0], arguments[1]}) +
+                             (type == "STRING" ? "" : " RETURNING " + type);
     if (name == "JSON_QUERY") {
       return fmt::format("{} {} ARRAY WRAPPER {} ON EMPTY {} ON ERROR", head, TextOf(arguments[3]),
                          TextOf(arguments[4]), TextOf(arguments[5]));
     }
-    const auto behaviour = [&](size_t slot) {
+    const auto behaviour = [&](size_t slot, const char* event) {
       const std::string& word = TextOf(arguments[slot]);
-      return word == "DEFAULT" ? word + " " + ToSql(*arguments[slot + 1]) : word;
+      const std::string value = word == "DEFAULT" ? " " + ToSql(*arguments[slot + 1]) : "";
+      return word == "NULL" ? "" : fmt::format(" {}{} ON {}", word, value, event);
     };
-    return fmt::format("{} {} ON EMPTY {} ON ERROR", head, behaviour(3), behaviour(5));
+    return head + behaviour(3, "EMPTY") + behaviour(5, "ERROR");
   }
   const bool is_object = name.starts_with("JSON_OBJECT");
   std::vector<std::string> items;
@@ -174,10 +178,46 @@ std::string PrintArguments(const Call& call) {
   return (call.distinct ? "DISTINCT " : "") + ToSql(call.arguments);
 }
 
+// Flink quotes the names of the functions that its grammar doesn't know.
+std::string PrintFunctionName(const std::string& name) {
+  static const std::set<std::string_view> kQuoted = {"BTRIM",
+                                                     "CURRENT_WATERMARK",
+                                                     "ELT",
+                                                     "ENDSWITH",
+                                                     "GREATEST",
+                                                     "IFNULL",
+                                                     "JSON_QUOTE",
+                                                     "JSON_STRING",
+                                                     "JSON_UNQUOTE",
+                                                     "LEAST",
+                                                     "PRINTF",
+                                                     "REGEXP_COUNT",
+                                                     "REGEXP_EXTRACT_ALL",
+                                                     "REGEXP_INSTR",
+                                                     "REGEXP_SUBSTR",
+                                                     "SPLIT",
+                                                     "STARTSWITH",
+                                                     "TO_TIMESTAMP_LTZ",
+                                                     "TYPEOF",
+                                                     "UNHEX",
+                                                     "URL_DECODE",
+                                                     "URL_ENCODE"};
+  const bool of_collections =
+      name.starts_with("MAP_") || (name.starts_with("ARRAY_") && name != "ARRAY_AGG");
+  return of_collections || kQuoted.contains(name) ? Quote(name, '`') : name;
+}
+
 std::string PrintFunction(const Call& call) {
+  static const std::map<std::string_view, std::string_view> kExtracted = {
+      {"YEAR", "YEAR"},     {"QUARTER", "QUARTER"}, {"MONTH", "MONTH"},   {"WEEK", "WEEK"},
+      {"DAYOFYEAR", "DOY"}, {"DAYOFMONTH", "DAY"},  {"DAYOFWEEK", "DOW"}, {"HOUR", "HOUR"},
+      {"MINUTE", "MINUTE"}, {"SECOND", "SECOND"}};
   const std::string& name = call.name;
   if (name == "CASE") {
     return PrintCase(call.arguments);
+  }
+  if (kExtracted.contains(name) && call.arguments.size() == 1) {
+    return fmt::format("EXTRACT({} FROM {})", kExtracted.at(name), ToSql(call.arguments));
   }
   if (name == "INTERVAL LITERAL") {
     return PrintInterval(call.arguments);
@@ -200,7 +240,7 @@ std::string PrintFunction(const Call& call) {
   if (call.arguments.empty() && (name == "ROW" || IsContextVariable(name))) {
     return name == "ROW" ? "()" : name;
   }
-  return fmt::format("{}({}){}{}{}", name, PrintArguments(call),
+  return fmt::format("{}({}){}{}{}", PrintFunctionName(name), PrintArguments(call),
                      call.ignore_nulls ? " IGNORE NULLS" : "",
                      call.filter ? " FILTER (WHERE " + ToSql(*call.filter) + ")" : "",
                      call.over ? " OVER " + ToSql(*call.over) : "");

@@ -177,7 +177,8 @@ TypeName ReadType(TokenStream& in) {
   const Span begin = in.Peek().span;
   TypeName type = ReadBaseType(in);
   while (true) {
-    type.nullable = in.AcceptAny({"NOT NULL", "NULL"}) != "NOT NULL";
+    // After RETURNING and its type, NULL may start NULL ON EMPTY.
+    type.nullable = in.At("NULL ON") || in.AcceptAny({"NOT NULL", "NULL"}) != "NOT NULL";
     type.span = in.SpanFrom(begin);
     const std::string_view suffix = in.AcceptAny({"ARRAY", "MULTISET"});
     if (suffix.empty()) {

@@ -74,14 +74,14 @@ auto OneOfTheValues(const char* kernel, bool needs_order) {
 
 ExprPtr ListAgg(const AggregateUse& use) {
   const ExprPtr separator = use.args.size() > 1 ? use.args[1] : Text(",");
-  return use.kernel("LISTAGG",
-                    {Coerce(use.args[0], Type::String()), Coerce(separator, Type::String())},
-                    ValueType(use, Type::String()));
+  return use.kernel(
+      "LISTAGG", {Coerce(use.args[0], Type::String()), Coerce(separator, Type::String())},
+      ValueType(use, use.args[0]->type.Is(TypeId::kVarchar) ? use.args[0]->type : Type::String()));
 }
 
 ExprPtr ArrayAgg(const AggregateUse& use) {
   return use.kernel(use.ignore_nulls ? "ARRAY_AGG_IGNORE_NULLS" : "ARRAY_AGG", use.args,
-                    Type::Array(use.args[0]->type));
+                    ValueType(use, Type::Array(use.args[0]->type)));
 }
 
 ExprPtr Percentile(const AggregateUse& use) {

@@ -1,6 +1,7 @@
 #include "expr/cast.h"
 #include "expr/functions/families.h"
 #include "expr/row_kernel.h"
+#include "expr/type_name.h"
 #include "expr/type_rules.h"
 
 namespace moulin {
@@ -37,17 +38,7 @@ bool IsTrivialCast(const Expr& call) { return CastIsTrivial(call.args[0]->type, 
 ExprPtr ResolveTypeOf(PendingCall& call) {
   Conform(call, {Parameter::kAny, {Parameter::kBoolean, Value(false)}});
   const Type& type = call.type(0);
-  std::string name = type.ToString();
-  if (call.LiteralAt(1).boolean()) {
-    // The form that Flink stores in catalogs spells out what the short names stand for.
-    const Type nullable = type.Nullable();
-    const std::string suffix = type.nullable() ? "" : " NOT NULL";
-    if (nullable == Type::String()) name = fmt::format("VARCHAR({}){}", type.length(), suffix);
-    if (nullable == Type::Bytes()) name = fmt::format("VARBINARY({}){}", type.length(), suffix);
-    if (type.Is(TypeId::kTimestampLtz)) {
-      name = fmt::format("TIMESTAMP({}) WITH LOCAL TIME ZONE{}", type.precision(), suffix);
-    }
-  }
+  const std::string name = call.LiteralAt(1).boolean() ? StandardName(type) : type.ToString();
   return MakeLiteral(Value(name), Type::String());
 }
 

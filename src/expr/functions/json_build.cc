@@ -63,6 +63,19 @@ Column ListsAsJson(const Column& column, const Type& type) {
   });
 }
 
+// Flink writes a FLOAT with the digits of the DOUBLE that it equals.
+Column Widened(const Column& floats) {
+  ColumnBuilder doubles(Type::Double());
+  for (int row = 0; row < floats.size(); ++row) {
+    if (floats.IsNull(row)) {
+      doubles.AppendNull();
+    } else {
+      doubles.Append(static_cast<double>(floats.At<float>(row)));
+    }
+  }
+  return doubles.Finish();
+}
+
 // From the text that CAST gives to ISO 8601, without zeros at the end of the fraction.
 void AppendIsoTimestamp(std::string& out, Text text, bool is_instant) {
   if (text.find('.') != Text::npos) {
@@ -76,6 +89,7 @@ void AppendIsoTimestamp(std::string& out, Text text, bool is_instant) {
 Column AsJson(const Column& values, const Type& type) {
   if (type.Is(TypeId::kRow)) return RowsAsJson(values, type);
   if (type.IsNested()) return ListsAsJson(values, type);
+  if (type.Is(TypeId::kFloat)) return AsJson(Widened(values), Type::Double());
   TimeZone utc;
   const Column texts =
       type.IsBinary() ? values : ValuesAsText(values, type, BytesStyle::kDecoded, utc);

@@ -200,7 +200,10 @@ Column Coalesce(Arguments& arguments) {
 
 ExprPtr ResolveIf(PendingCall& call) {
   Conform(call, {Parameter::kBoolean, Parameter::kAny, Parameter::kAny});
-  return MakeCall("CASE", call.args);
+  // Flink declares it nullable if its condition is.
+  Expr choice = *MakeCall("CASE", call.args);
+  if (call.type(0).nullable()) choice.type = choice.type.Nullable();
+  return std::make_shared<const Expr>(std::move(choice));
 }
 
 ExprPtr ResolveIfNull(PendingCall& call) {

@@ -94,6 +94,20 @@ class Decorrelator {
     return kept;
   }
 
+  // Passes by the subqueries that were joined to `rel` before, or each would double the plan. They
+  // add no values, and a value too many only goes unmatched.
+  RelPtr SourceOfValues(const RelPtr& rel) const {
+    const auto* join = rel->As<logical::Join>();
+    const bool pads_left =
+        join != nullptr && (join->kind == JoinKind::kRight || join->kind == JoinKind::kFull);
+    const bool passes_left = join != nullptr && !pads_left && join->kind != JoinKind::kInner;
+    if (!passes_left && rel->As<logical::Extend>() == nullptr) return rel;
+    const auto is_below = [&](const auto& column) {
+      return rel->input().output_ids.contains(column.first);
+    };
+    return std::ranges::all_of(used_, is_below) ? SourceOfValues(rel->inputs[0]) : rel;
+  }
+
   // The distinct values of the outer columns, under new ids.
   Carried Domain() {
     Carried domain;
@@ -102,7 +116,7 @@ class Decorrelator {
       distinct.keys.push_back(planning_.Assign(column));
       domain.copies[id] = MakeColumn(distinct.keys.back().id, column->type.Nullable());
     }
-    domain.rel = planning_.Make(distinct, {outer_});
+    domain.rel = planning_.Make(distinct, {SourceOfValues(outer_)});
     return domain;
   }
 

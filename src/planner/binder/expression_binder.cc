@@ -11,6 +11,11 @@
 namespace moulin {
 namespace {
 
+bool HasColumn(const Scope& scope, const std::string& name) {
+  return std::ranges::count(scope.columns, name, &ScopeColumn::name) > 0 ||
+         (scope.outer != nullptr && HasColumn(*scope.outer, name));
+}
+
 [[noreturn]] void FailUnknownFunction(const std::string& name) {
   std::vector<std::string> known = ScalarFunctionNames();
   for (const AggregateFunction& function : AggregateFunctions()) known.push_back(function.name);
@@ -132,6 +137,9 @@ ExprPtr ExpressionBinder::BindNode(const sql::Name& name, Span span) {
       std::ranges::count(*aliases, name.path[0].text, &ScopeColumn::name) > 0) {
     return Scope{*aliases}.Resolve(name.path);
   }
+  if (name.path.size() == 1 && ToUpper(name.path[0].text) == "PI" &&
+      !HasColumn(scope_, name.path[0].text))
+    return MakeCall("PI", {});
   const ExprPtr value = scope_.Resolve(name.path);
   for (const int id : ColumnsOf({value})) mentions_[id] = {name.path.back().text, span};
   return value;

@@ -4,6 +4,7 @@
 #include "planner/binder/expression_binder.h"
 #include "planner/binder/table_binder.h"
 #include "planner/binder/window_binder.h"
+#include "sql/printer.h"
 
 namespace moulin {
 namespace {
@@ -58,6 +59,15 @@ Relation BindUnnest(const sql::Relation& syntax, const Relation& left, bool oute
   return Materialize(items, planning);
 }
 
+// Whether each row can be joined to its own items as it passes. Other joins to UNNEST are lateral.
+bool UnnestsInPlace(const sql::Join& join) {
+  if (!std::holds_alternative<sql::Unnest>(join.right->node) || join.natural ||
+      !join.using_columns.empty())
+    return false;
+  if (join.kind != SqlJoinKind::kLeft) return join.kind < SqlJoinKind::kLeft;
+  return sql::ToSql(*join.condition) == "TRUE";
+}
+
 Relation JoinUnnest(const sql::Join& join, Relation left, const Binding& binding) {
   const bool outer = join.kind == SqlJoinKind::kLeft;
   const Relation items = BindUnnest(*join.right, left, outer, binding);
@@ -65,11 +75,6 @@ Relation JoinUnnest(const sql::Join& join, Relation left, const Binding& binding
   const Scope scope{left.columns, binding.outer};
   ExpressionBinder binder(binding, scope);
   const ExprPtr condition = join.condition ? binder.BindCondition(*join.condition, "ON") : nullptr;
-  if (join.kind > SqlJoinKind::kLeft || join.natural || !join.using_columns.empty() ||
-      (outer && !Conjuncts(condition).empty())) {
-    throw UserError("UNNEST can be joined by CROSS JOIN, JOIN … ON, or LEFT JOIN … ON TRUE.")
-        .At(join.right->span);
-  }
   return {binder.subqueries().Filter(items.rel, condition), left.columns};
 }
 
@@ -85,10 +90,10 @@ class JoinBinder {
                                           JoinKind::kRight, JoinKind::kFull};
     kind_ = kKinds[static_cast<size_t>(join.kind)];
     const auto* derived = std::get_if<sql::DerivedTable>(&join.right->node);
-    right_ =
-        BindFrom(*join.right,
-                 derived != nullptr && derived->lateral ? binding.Within(&left_scope_) : binding,
-                 /*allow_as_of=*/true);
+    const bool lateral = derived != nullptr ? derived->lateral
+                                            : std::holds_alternative<sql::Unnest>(join.right->node);
+    right_ = BindFrom(*join.right, lateral ? binding.Within(&left_scope_) : binding,
+                      /*allow_as_of=*/true);
   }
 
   Relation Bind(Span span) {
@@ -218,8 +223,7 @@ Relation BindNode(const sql::Relation& syntax, const Binding& binding) {
   if (join == nullptr)
     return BindUnnest(syntax, {binding.planning.Make(logical::OneRow{})}, /*outer=*/false, binding);
   Relation left = BindFrom(*join->left, binding);
-  if (std::holds_alternative<sql::Unnest>(join->right->node))
-    return JoinUnnest(*join, std::move(left), binding);
+  if (UnnestsInPlace(*join)) return JoinUnnest(*join, std::move(left), binding);
   return JoinBinder(*join, std::move(left), binding).Bind(syntax.span);
 }
 

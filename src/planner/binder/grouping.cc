@@ -19,6 +19,11 @@ bool IsGroupWindow(std::string_view name) {
   return name == "TUMBLE" || name == "HOP" || name == "SESSION";
 }
 
+bool IsSameWindow(const logical::Window& left, const logical::Window& right) {
+  return Equals(*left.time, *right.time) && left.size_millis == right.size_millis &&
+         left.step_millis == right.step_millis && left.offset_millis == right.offset_millis;
+}
+
 // Such as TUMBLE_START.
 bool IsWindowBound(std::string_view name) {
   const size_t split = name.find('_');
@@ -107,7 +112,6 @@ bool Grouping::Handles(const std::string& function) {
 }
 
 ExprPtr Grouping::Bind(const sql::Call& call, ExpressionBinder& binder) {
-  if (IsWindowBound(call.name)) return BindWindowBound(call);
   if (call.name.starts_with("GROUP")) return BindGroupingFunction(call);
   // Arguments are over the input's rows, where neither aggregates nor the select list's names
   // exist.
@@ -115,7 +119,9 @@ ExprPtr Grouping::Bind(const sql::Call& call, ExpressionBinder& binder) {
       std::tuple(std::exchange(binder.grouping, nullptr), std::exchange(binder.over_calls, nullptr),
                  std::exchange(binder.aliases, nullptr));
   const ExprPtr value =
-      BindAggregate(call, std::ranges::any_of(sets_, &KeySet::empty), binder, calls_);
+      IsWindowBound(call.name)
+          ? BindWindowBound(call)
+          : BindAggregate(call, std::ranges::any_of(sets_, &KeySet::empty), binder, calls_);
   std::tie(binder.grouping, binder.over_calls, binder.aliases) = saved;
   return value;
 }
@@ -123,7 +129,7 @@ ExprPtr Grouping::Bind(const sql::Call& call, ExpressionBinder& binder) {
 ExprPtr Grouping::BindWindowBound(const sql::Call& call) {
   const std::string function = call.name.substr(0, call.name.find('_'));
   if (!window_ || window_call_->name != function ||
-      sql::ToSql(window_call_->arguments) != sql::ToSql(call.arguments)) {
+      !IsSameWindow(*window_, BindGroupWindow({function, call.arguments}, binder_))) {
     throw UserError("{} needs GROUP BY {}({}).", call.name, function, sql::ToSql(call.arguments));
   }
   return WindowColumns(*window_)[call.name.ends_with("START") ? 0

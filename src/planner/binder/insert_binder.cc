@@ -53,10 +53,15 @@ ExprPtr Assign(const ExprPtr& value, const Field& column, const Planning& planni
     throw UserError("Column '{0}' is {1}, but the query gives {2} for it. Write CAST(… AS {1}).",
                     column.name, column.type.Nullable(), value->type.Nullable());
   }
-  const bool keeps_length = settings::kTypeLengthEnforcer.Get(planning.settings) != "trim_pad";
-  const bool same_kind = (value->type.IsString() && column.type.IsString()) ||
-                         (value->type.IsBinary() && column.type.IsBinary());
-  return keeps_length && same_kind ? value : Coerce(value, column.type);
+  const bool has_length = (value->type.IsString() && column.type.IsString()) ||
+                          (value->type.IsBinary() && column.type.IsBinary());
+  if (has_length && settings::kTypeLengthEnforcer.Get(planning.settings) == "trim_pad") {
+    // A value that already has the column's type may still be of another length.
+    return Coerce(Coerce(value, column.type.IsString() ? Type::String() : Type::Bytes()),
+                  column.type);
+  }
+  const bool keeps_length = settings::kLegacyCast.Get(planning.settings) == "enabled";
+  return has_length && keeps_length ? value : Coerce(value, column.type);
 }
 
 }  // namespace

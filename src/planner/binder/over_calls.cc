@@ -78,6 +78,8 @@ KernelCall BindWindowFunction(const WindowFunction& function, const sql::Call& c
     }
     args = {args[0], args.size() > 1 ? as_count(args[1]) : BigIntLiteral(1),
             args.size() > 2 ? Coerce(args[2], type) : MakeLiteral({}, type)};
+    type = type.WithNullable(
+        std::ranges::any_of(args, [](const ExprPtr& arg) { return arg->type.nullable(); }));
   }
   return {planning.NewColumn(name, type), call.name, args};
 }
@@ -124,6 +126,9 @@ ExprPtr OverCalls::Bind(const sql::Call& call, Span span, ExpressionBinder& bind
   if (!is_aggregate && window.order_by.empty() && call.name != "ROW_NUMBER") {
     throw UserError("{} needs an ORDER BY in its window.", call.name);
   }
+  if (window.frame &&
+      (call.name == "ROW_NUMBER" || call.name == "RANK" || call.name == "DENSE_RANK"))
+    throw UserError("{} takes no ROWS or RANGE frame.", call.name).At(window.span);
   binder.over_calls = nullptr;
   // A rank has a window to itself, so that a filter on it can turn the two into a Top-N.
   const std::string text = (is_aggregate || function->most_args > 0 ? "" : call.name) +
@@ -134,8 +139,10 @@ ExprPtr OverCalls::Bind(const sql::Call& call, Span span, ExpressionBinder& bind
   std::vector<KernelCall>& calls = group->over.calls;
   if (!is_aggregate && (function->most_args > 0 || calls.empty()))
     calls.push_back(BindWindowFunction(*function, call, binder));
-  const ExprPtr value = is_aggregate ? BindAggregate(call, /*may_be_empty=*/true, binder, calls)
-                                     : calls.back().result.Ref();
+  const bool may_be_empty = window.frame && (window.frame->start.kind > BoundKind::kCurrentRow ||
+                                             window.frame->end.kind < BoundKind::kCurrentRow);
+  const ExprPtr value =
+      is_aggregate ? BindAggregate(call, may_be_empty, binder, calls) : calls.back().result.Ref();
   binder.over_calls = this;
   return value;
 }

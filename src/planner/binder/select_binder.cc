@@ -5,6 +5,7 @@
 #include "planner/binder/grouping.h"
 #include "planner/binder/over_calls.h"
 #include "planner/binder/query_binder.h"
+#include "sql/keywords.h"
 
 namespace moulin {
 namespace {
@@ -50,13 +51,22 @@ std::vector<ScopeColumn> BindItems(const sql::Select& select, const Scope& scope
   for (const sql::SelectItem& item : select.items) {
     const sql::Expression& expression = *item.expression;
     if (const auto* star = expression.As<sql::Star>()) {
-      for (const ScopeColumn& column : scope.Expand(star->qualifier, expression.span))
-        items.push_back({{}, column.name, column.value});
+      for (const ScopeColumn& column : scope.Expand(star->qualifier, expression.span)) {
+        // As in Flink, a star's column gets a number if its name is taken, and a listed one
+        // doesn't.
+        std::string name = column.name;
+        for (int suffix = 0; std::ranges::count(items, name, &ScopeColumn::name) > 0; ++suffix)
+          name = column.name + std::to_string(suffix);
+        items.push_back({{}, name, column.value});
+      }
       continue;
     }
     std::string name = fmt::format("EXPR${}", items.size());
     if (const auto* column = expression.As<sql::Name>()) name = column->path.back().text;
     if (const auto* access = expression.As<sql::FieldAccess>()) name = access->field.text;
+    const auto* call = expression.As<sql::Call>();
+    if (call != nullptr && call->arguments.empty() && sql::IsContextVariable(call->name))
+      name = call->name;
     items.push_back({{}, item.alias ? item.alias->text : name, binder.Bind(expression)});
   }
   return items;
@@ -124,6 +134,9 @@ Relation BindSelect(const sql::Select& select, const sql::Query& query, const Bi
     subqueries.RewriteTests([&](const ExprPtr& test) { return grouping.ReplaceKeys(test); });
     rel = subqueries.Filter(rel, after_grouping(having));
   }
+  if (qualify && ReadsOnly(after_grouping(qualify), rel->output_ids))
+    throw UserError("QUALIFY must test a function with OVER. Use WHERE or HAVING.")
+        .At(select.qualify->span);
   rel = over_calls.Apply(rel, after_grouping, binder);
   rel = subqueries.Filter(rel, after_grouping(qualify));
   for (ScopeColumn& item : items)
@@ -139,8 +152,6 @@ Relation BindSelect(const sql::Select& select, const sql::Query& query, const Bi
     if (item != items.end()) key.value = result.columns[item - items.begin()].value;
   }
   result.rel = OrderAndLimit(result.rel, order, query, planning, keep_order);
-  const Schema schema = result.UniqueSchema();
-  for (size_t i = 0; i < schema.size(); ++i) result.columns[i].name = schema[i].name;
   return result;
 }
 

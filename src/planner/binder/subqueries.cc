@@ -78,18 +78,21 @@ ExprPtr Subqueries::JoinAggregate(RelPtr& outer, const RelPtr& inner, KernelCall
   return MakeColumn(result.id, result.type.Nullable());
 }
 
-ExprPtr Subqueries::JoinCount(RelPtr& outer, const RelPtr& inner, const ExprList& args) {
-  // A streaming aggregate of no rows has no row.
+ExprPtr Subqueries::JoinExists(RelPtr& outer, const RelPtr& inner) {
+  // A streaming aggregate of no rows has no row, which leaves the count NULL.
   const ExprPtr count = JoinAggregate(
-      outer, inner, {planning_.NewColumn("COUNT(*)", Type::BigInt().NotNull()), "COUNT", args});
-  return MakeCall("COALESCE", {count, BigIntLiteral(0)});
+      outer, inner, {planning_.NewColumn("COUNT(*)", Type::BigInt().NotNull()), "COUNT"});
+  return MakeCall("IS TRUE", {MakeCall(">", {count, BigIntLiteral(0)})});
+}
+
+ExprPtr Subqueries::JoinAnyTrue(RelPtr& outer, const RelPtr& inner, const ExprPtr& test) {
+  return JoinAggregate(outer, inner, {planning_.NewColumn("any", Type::Boolean()), "MAX", {test}});
 }
 
 ExprPtr Subqueries::JoinValue(RelPtr& outer, const Pending& pending) {
   const RelPtr& inner = pending.rel;
   const ExprPtr& expr = pending.expr;
-  const auto any = [](const ExprPtr& count) { return MakeCall(">", {count, BigIntLiteral(0)}); };
-  if (pending.kind == Kind::kExists) return any(JoinCount(outer, inner));
+  if (pending.kind == Kind::kExists) return JoinExists(outer, inner);
   if (pending.kind == Kind::kScalar) {
     if (!HasAtMostOneRow(*inner)) {
       return JoinAggregate(
@@ -99,17 +102,20 @@ ExprPtr Subqueries::JoinValue(RelPtr& outer, const Pending& pending) {
     outer = JoinCorrelated(JoinKind::kLeft, outer, inner, {}, planning_);
     return MakeColumn(expr->index, expr->type.Nullable());
   }
-  const ExprPtr holds = any(JoinCount(outer, planning_.Filter(inner, {expr})));
-  if (!expr->type.nullable()) return holds;
+  if (!expr->type.nullable()) return JoinExists(outer, planning_.Filter(inner, {expr}));
+  ExprPtr holds;
   ExprPtr unknown;
   if (IsSimpleEquality(expr, *inner)) {
     // This needs no look at each pair of rows.
-    const ExprPtr rows = JoinCount(outer, inner);
-    const ExprPtr has_null = MakeCall("<", {JoinCount(outer, inner, {expr->args[1]}), rows});
+    holds = JoinExists(outer, planning_.Filter(inner, {expr}));
+    const ExprPtr has_null = JoinAnyTrue(outer, inner, MakeCall("IS NULL", {expr->args[1]}));
+    const ExprPtr has_rows = MakeCall("IS NOT NULL", {has_null});
     unknown = MakeCall(
-        "OR", {has_null, MakeCall("AND", {any(rows), MakeCall("IS NULL", {expr->args[0]})})});
+        "OR", {has_null, MakeCall("AND", {has_rows, MakeCall("IS NULL", {expr->args[0]})})});
   } else {
-    unknown = any(JoinCount(outer, planning_.Filter(inner, {MakeCall("IS NULL", {expr})})));
+    holds = JoinAnyTrue(outer, planning_.Filter(inner, {MakeCall("IS NOT FALSE", {expr})}),
+                        MakeCall("IS TRUE", {expr}));
+    unknown = MakeCall("IS NOT NULL", {holds});
   }
   return MakeCall("CASE",
                   {holds, Boolean(Value(true)), unknown, Boolean({}), Boolean(Value(false))});

@@ -40,7 +40,9 @@ class Subqueries {
   ExprPtr Add(Pending pending, const Type& type);
   // Joins `outer` to one aggregate over the subquery's rows, and gives the aggregate.
   ExprPtr JoinAggregate(RelPtr& outer, const RelPtr& inner, KernelCall call);
-  ExprPtr JoinCount(RelPtr& outer, const RelPtr& inner, const ExprList& args = {});
+  ExprPtr JoinExists(RelPtr& outer, const RelPtr& inner);
+  // Whether `test` holds for any row of the subquery; NULL if it has none.
+  ExprPtr JoinAnyTrue(RelPtr& outer, const RelPtr& inner, const ExprPtr& test);
   ExprPtr JoinValue(RelPtr& outer, const Pending& pending);
   RelPtr JoinFiltering(RelPtr outer, const Pending& pending, bool negated);
 

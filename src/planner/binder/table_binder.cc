@@ -161,6 +161,10 @@ ExprPtr BindWatermark(const TableDefinition& table, const sql::Expression& water
   const ExprPtr value = BindOver(scope, watermark, planning);
   if (!value->type.IsTimestamp())
     throw UserError("A watermark must be a timestamp, not {}.", value->type).At(watermark.span);
+  if (value->type.id() != rowtime->type.id()) {
+    throw UserError("The watermark is {}, but its column is {}.", value->type, rowtime->type)
+        .At(watermark.span);
+  }
   return Coerce(value, Type(rowtime->type.id(), 3));
 }
 
@@ -188,12 +192,15 @@ Relation BindView(const TableName& name, const TableDefinition& view, const Bind
                          .current = {view.view->catalog, view.view->database},
                          .depth = binding.depth};
     const Relation query = BindQuery(*sql::ParseQuery(view.view->query), inside);
-    // A table may have gained columns since `SELECT *` was written.
-    const bool by_position = query.columns.size() == view.columns.size();
+    // The columns behind a `*` may have grown or moved since, so each is found by the query's own
+    // name for it.
+    const Schema given = query.UniqueSchema();
     Relation relation{query.rel};
     for (const TableColumn& column : view.columns) {
-      const ExprPtr value = by_position ? query.columns[relation.columns.size()].value
-                                        : Scope{query.columns}.Resolve({{column.name}});
+      const std::optional<int> position = FindField(given, column.expression);
+      if (!position)
+        throw UserError("Its query no longer gives the column '{}'.", column.expression);
+      const ExprPtr& value = query.columns[*position].value;
       relation.columns.push_back({{name.catalog, name.database, name.table}, column.name, value});
     }
     return relation;

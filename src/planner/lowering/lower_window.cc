@@ -61,7 +61,8 @@ Flow Lowering::AssignWindows(const Flow& flow, const logical::Window& window, In
 }
 
 // Gaps are measured in the time's own terms, and only the bounds are made local.
-Flow Lowering::AssignSessions(const Flow& flow, const logical::Window& window, InputLayout layout) {
+Flow Lowering::AssignSessions(const Flow& flow, const logical::Window& window, InputLayout layout,
+                              bool retracts) {
   const Type own_time = Type(window.time->type.id(), 3).NotNull();
   const SessionSpec spec{layout.Add(window.partition), layout.Bind(Coerce(window.time, own_time)),
                          window.size_millis};
@@ -77,7 +78,7 @@ Flow Lowering::AssignSessions(const Flow& flow, const logical::Window& window, I
   const std::string text =
       fmt::format("Session({}; gap: {} ms; by: {})", planning_.Text(window.time), spec.gap_millis,
                   planning_.Text(window.partition));
-  const Flow sessions = builder_.Add({spec, {input}, text, columns, false, StateOf({input})});
+  const Flow sessions = builder_.Add({spec, {input}, text, columns, retracts, StateOf({input})});
   return builder_.Extend(
       sessions,
       {{window.start_id, Coerce(start, kLocalTime)}, {window.end_id, Coerce(end, kLocalTime)}},
@@ -87,13 +88,11 @@ Flow Lowering::AssignSessions(const Flow& flow, const logical::Window& window, I
 Flow Lowering::LowerNode(const logical::Window& window, const Rel& rel, const ColumnSet& wanted) {
   const Rel& input = rel.input();
   const bool is_session = window.kind == logical::Window::Kind::kSession;
-  if (is_session && input.retracts)
-    throw UserError("SESSION needs rows that are never updated or deleted.");
   InputLayout layout(input, wanted);
   layout.Bind(window.time);
   layout.Add(window.partition);
   const Flow flow = LowerWithClock(input, layout.ids(), window.time);
-  return WithWindowTime(is_session ? AssignSessions(flow, window, layout)
+  return WithWindowTime(is_session ? AssignSessions(flow, window, layout, input.retracts)
                                    : AssignWindows(flow, window, layout, input.retracts),
                         window, window.time->type.Is(TypeId::kTimestampLtz));
 }

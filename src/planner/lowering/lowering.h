@@ -36,7 +36,8 @@ class Lowering {
   Flow LowerNode(const logical::Window& window, const Rel& rel, const ColumnSet& wanted);
   Flow AssignWindows(const Flow& flow, const logical::Window& window, InputLayout layout,
                      bool retracts);
-  Flow AssignSessions(const Flow& flow, const logical::Window& window, InputLayout layout);
+  Flow AssignSessions(const Flow& flow, const logical::Window& window, InputLayout layout,
+                      bool retracts);
   Flow WithWindowTime(const Flow& flow, const logical::Window& window, bool of_instants);
   // Lowers `rel` so that `time`, if it is processing time, is stamped and drives the watermark.
   Flow LowerWithClock(const Rel& rel, const ColumnSet& wanted, const ExprPtr& time);
