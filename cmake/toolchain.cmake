@@ -8,7 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE} base_dir=${PROJECT_SOURCE_DIR}
-      sloppiness=pch_defines,time_macros)
+      sloppiness=pch_defines,time_macros depend_mode=true)
 endif()
 find_program(MOLD mold)
 if(MOLD)

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <nlohmann/json.hpp>
 
+#include "base/bytes.h"
 #include "base/log.h"
 #include "plan/settings.h"
 #include "plan/translation.h"
@@ -65,6 +67,27 @@ std::vector<std::string> SinksOf(const CompiledPlan& plan) {
   return names;
 }
 
+std::string DigestOfTables(const CompiledPlan& plan) {
+  std::set<std::string> tables;
+  for (const PlanNode& node : plan.nodes) {
+    if (const auto* scan = std::get_if<ScanSpec>(&node.spec))
+      tables.insert(ToJson(scan->use.table).dump());
+    if (const auto* sink = std::get_if<SinkSpec>(&node.spec))
+      tables.insert(ToJson(sink->use.table).dump());
+  }
+  return fmt::format("{:016x}", HashBytes(fmt::format("{}", tables)));
+}
+
+// Whether an edit to the DDL before a job that is done was to that job's own tables.
+bool TablesChanged(const RunJournal::Step& step, const std::function<std::string()>& compile) {
+  try {
+    return DigestOfTables(ReadPlan(compile(), "the statement")) != step.tables;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUser) throw;
+    return false;  // a later statement, also done, has dropped one
+  }
+}
+
 JobGraph Translate(const CompiledPlan& plan, const PlannerContext& context,
                    std::shared_ptr<const Sink> result_sink = nullptr) {
   return ToJobGraph(plan, {context.connectors, context.settings,
@@ -109,8 +132,10 @@ void JobLauncher::Insert(const std::string& digest, const std::string& origin,
                          const std::function<std::string()>& compile) {
   const PlannerContext context = session_.context();
   RunJournal::Step* step = journal_.Claim(digest);
-  if (step != nullptr && step->done)
+  if (step != nullptr && step->done) {
+    if (step->origin != origin && TablesChanged(*step, compile)) journal_.RefuseEdit(*step);
     return Notice(fmt::format("Skipping {}, which is already done.", step->label));
+  }
   std::optional<Checkpoint> checkpoint =
       step != nullptr ? journal_.CheckpointsOf(*step).LoadLatest() : std::nullopt;
   const bool keeps_plan = checkpoint && (checkpoint->origin == origin || checkpoint->finished);
@@ -125,7 +150,11 @@ void JobLauncher::Insert(const std::string& digest, const std::string& origin,
     step = &journal_.Begin({.digest = digest, .label = label, .sinks = SinksOf(plan)});
     checkpoint = journal_.CheckpointsOf(*step).LoadLatest();
   }
-  if (step != nullptr) options.store.emplace(journal_.CheckpointsOf(*step));
+  if (step != nullptr) {
+    options.store.emplace(journal_.CheckpointsOf(*step));
+    step->origin = origin;
+    step->tables = DigestOfTables(plan);
+  }
   options.plan = plan_text;
   options.origin = origin;
   if (checkpoint) {

@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/log.h"
 
 namespace moulin {
 namespace {
@@ -24,10 +25,11 @@ std::string FolderName(const std::string& name) {
 }  // namespace
 
 RunJournal::RunJournal(const Environment& environment, const std::string& root,
-                       const std::string& name, bool fresh)
+                       const std::string& name, std::multiset<std::string> digests, bool fresh)
     : storage_(environment.storage),
       root_(AbsolutePath(root)),
-      folder_(JoinPath(root_, FolderName(name))) {
+      folder_(JoinPath(root_, FolderName(name))),
+      digests_ahead_(std::move(digests)) {
   if (storage_.Stat(folder_)) Open(fresh);
 }
 
@@ -48,8 +50,14 @@ void RunJournal::Open(bool fresh) {
   }
   const std::string sealed = storage_.ReadAll(path);
   for (ByteReader in(Unseal(kFormat, kVersion, sealed, path).payload); !in.AtEnd();) {
-    Step step{in.Int(), std::string(in.Bytes()), std::string(in.Bytes()),
-              {},       in.Int() != 0,           in.Int() != 0};
+    Step step{in.Int(),
+              std::string(in.Bytes()),
+              std::string(in.Bytes()),
+              {},
+              std::string(in.Bytes()),
+              std::string(in.Bytes()),
+              in.Int() != 0,
+              in.Int() != 0};
     for (int64_t left = in.Int(); left > 0; --left) step.sinks.emplace_back(in.Bytes());
     steps_.push_back(std::make_unique<Step>(std::move(step)));
   }
@@ -68,6 +76,8 @@ void RunJournal::Save() const {
     out.Int(step->number)
         .Bytes(step->digest)
         .Bytes(step->label)
+        .Bytes(step->origin)
+        .Bytes(step->tables)
         .Int(step->done ? 1 : 0)
         .Int(step->committed ? 1 : 0)
         .Int(std::ssize(step->sinks));
@@ -85,7 +95,8 @@ CheckpointStore RunJournal::CheckpointsOf(const Step& step) const {
 }
 
 bool RunJournal::replaying() const {
-  return std::ranges::any_of(steps_, [](const auto& step) { return step->done && !step->claimed; });
+  return std::ranges::any_of(steps_,
+                             [&](const auto& step) { return step->done && IsAhead(*step); });
 }
 
 void RunJournal::RefuseEdit(const Step& step) const {
@@ -97,6 +108,7 @@ void RunJournal::RefuseEdit(const Step& step) const {
 }
 
 RunJournal::Step* RunJournal::Claim(const std::string& digest) {
+  digests_ahead_.extract(digest);
   const auto found = std::ranges::find_if(
       steps_, [&](const auto& step) { return !step->claimed && step->digest == digest; });
   if (found == steps_.end()) return nullptr;
@@ -116,9 +128,14 @@ RunJournal::Step& RunJournal::Begin(Step step) {
           "resume.");
   }
   const auto is_edited = [&](const auto& old) {
-    return !old->claimed && !old->done &&
+    return !old->claimed && !old->done && !IsAhead(*old) &&
            std::ranges::find_first_of(old->sinks, step.sinks) != old->sinks.end();
   };
+  if (std::ranges::count_if(steps_, is_edited) > 1) {
+    throw UserError(
+        "This statement writes the tables of several unfinished jobs, and can resume only one. "
+        "Undo the edit, or start over with --fresh.");
+  }
   auto position = std::ranges::find_if(steps_, is_edited);
   for (auto earlier = steps_.begin(); earlier != position; ++earlier) {
     if ((*earlier)->done && !(*earlier)->claimed) RefuseEdit(**earlier);
@@ -159,10 +176,17 @@ bool RunJournal::Close(bool success) {
   const auto matters = [&](const auto& step) {
     return step->committed || !CheckpointsOf(*step).empty();
   };
+  for (const auto& step : steps_) {
+    if (!success || step->claimed || CheckpointsOf(*step).empty()) continue;
+    Notice(
+        fmt::format("The script no longer has the unfinished {}. Put it back to resume it, or "
+                    "forget it with --fresh.",
+                    step->label));
+    return true;
+  }
   if (!success && std::ranges::any_of(steps_, matters)) return true;
   // The journal goes first, and alone: without it, whatever is left counts for nothing.
   storage_.Remove(JoinPath(folder_, "journal"));
-  for (const auto& step : steps_) storage_.Remove(FolderOf(*step));
   storage_.Remove(folder_);
   std::error_code not_empty;
   if (BaseName(root_) == ".moulin") std::filesystem::remove(root_, not_empty);

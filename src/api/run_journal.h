@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,14 +20,17 @@ class RunJournal {
     std::string digest;              // of the statement
     std::string label;               // for messages
     std::vector<std::string> sinks;  // of a job
+    std::string origin;              // of a job: see JobLauncher::Insert
+    std::string tables;              // of a job: a digest of the definitions of its tables
     bool done = false;
     bool committed = false;  // whether it changed anything outside the run's folder
     bool claimed = false;    // by a statement of this process; not stored
   };
 
   // Takes up the journal of the run `name`, if there is one. With `fresh`, forgets it instead.
+  // `digests` are those of all the steps that the script could have.
   RunJournal(const Environment& environment, const std::string& root, const std::string& name,
-             bool fresh);
+             std::multiset<std::string> digests, bool fresh);
 
   const std::string& folder() const { return folder_; }
   // Whether steps that are done still lie ahead in the script.
@@ -38,23 +42,27 @@ class RunJournal {
   // known by its sinks, this is that job's step. Refused while replaying.
   Step& Begin(Step step);
   void Finish(Step& step, bool committed);
+  [[noreturn]] void RefuseEdit(const Step& step) const;
   // For a step that failed without any effect.
   void Abandon(Step& step);
   CheckpointStore CheckpointsOf(const Step& step) const;
 
-  // Success ends the run. Otherwise it is kept, if there is anything to resume or not to repeat.
-  // Returns whether it is kept.
+  // Success ends the run, unless the script has lost a job that is unfinished. Otherwise it is
+  // kept, if there is anything to resume or not to repeat. Returns whether it is kept.
   bool Close(bool success);
 
  private:
   void Open(bool fresh);
   void Save() const;
   std::string FolderOf(const Step& step) const;
-  [[noreturn]] void RefuseEdit(const Step& step) const;
+  bool IsAhead(const Step& step) const {
+    return !step.claimed && digests_ahead_.contains(step.digest);
+  }
 
   Storage& storage_;
   std::string root_;
   std::string folder_;
+  std::multiset<std::string> digests_ahead_;
   std::unique_ptr<FolderLock> lock_;
   std::vector<std::unique_ptr<Step>> steps_;
 };

@@ -26,6 +26,26 @@ std::string DigestOfStatement(std::string_view text) {
   return DigestOf(words.Finish());
 }
 
+std::string_view TextOf(const sql::Statement& statement, std::string_view script) {
+  return script.substr(statement.span.begin, statement.span.end - statement.span.begin);
+}
+
+// A statement's two possible steps in the journal. CREATE TABLE AS has both, and its query is no
+// part of the first, so the query can be corrected once the table exists.
+struct StepDigests {
+  std::string change;
+  std::string job;
+};
+
+StepDigests DigestsOf(const sql::Statement& statement, std::string_view script) {
+  const std::string_view text = TextOf(statement, script);
+  const auto* create = std::get_if<sql::CreateTable>(&statement.node);
+  const size_t length = create != nullptr && create->query
+                            ? create->query->span.begin - statement.span.begin
+                            : text.size();
+  return {DigestOfStatement(text.substr(0, length)), DigestOfStatement(text) + " job"};
+}
+
 bool StartsJob(const sql::Statement& statement) {
   const auto* create = std::get_if<sql::CreateTable>(&statement.node);
   return (create != nullptr && create->query) ||
@@ -45,8 +65,14 @@ RunJournal OpenJournal(const Script& script, const std::vector<sql::Statement>& 
     if (set != nullptr && set->property)
       given[settings::CanonicalKey(set->property->key)] = set->property->value;
   }
+  std::multiset<std::string> digests;
+  for (const sql::Statement& statement : statements) {
+    const StepDigests both = DigestsOf(statement, script.text);
+    digests.insert({both.change, both.job});
+  }
   return {context.environment, settings::kCheckpointFolder.Get(given),
-          settings::kPipelineName.Find(given).value_or(AbsolutePath(script.path)), script.fresh};
+          settings::kPipelineName.Find(given).value_or(AbsolutePath(script.path)),
+          std::move(digests), script.fresh};
 }
 
 sql::Insert InsertOf(const sql::CreateTable& create, const PlannerContext& context) {
@@ -90,19 +116,16 @@ class ScriptRun {
   void RunStatements() {
     for (; next_ < statements_.size() && !session_.listener().WantsStop(); ++next_) {
       const sql::Statement& statement = statements_[next_];
-      digest_ = DigestOfStatement(SourceOf(statement));
+      digests_ = DigestsOf(statement, text_);
       try {
         std::visit([&](const auto& node) { Execute(node); }, statement.node);
       } catch (const Error& error) {
         throw error.kind() == ErrorKind::kUser ? error.At(statement.span) : error;
       }
+      any_job_ |= StartsJob(statement);
       jobs_.Poll();
     }
     jobs_.WaitForAll();
-  }
-
-  std::string_view SourceOf(const sql::Statement& statement) const {
-    return text_.substr(statement.span.begin, statement.span.end - statement.span.begin);
   }
 
   struct Effect {
@@ -114,13 +137,13 @@ class ScriptRun {
   // Does something that must happen once in a run. `action` returns whether it changed anything.
   Effect Once(const std::function<bool()>& action) {
     constexpr size_t kLabelBytes = 60;
-    RunJournal::Step* step = journal_.Claim(digest_);
+    RunJournal::Step* step = journal_.Claim(digests_.change);
     if (step != nullptr && step->done) return {step->committed, true, step};
     const bool was_cut_short = step != nullptr;
-    const std::string_view source = SourceOf(statements_[next_]);
+    const std::string_view source = TextOf(statements_[next_], text_);
     if (step == nullptr)
       step = &journal_.Begin(
-          {.digest = digest_,
+          {.digest = digests_.change,
            .label = std::string(source.substr(0, std::min(source.find('\n'), kLabelBytes)))});
     bool changed = true;
     try {
@@ -138,7 +161,7 @@ class ScriptRun {
 
   template <typename Change>
   Effect ChangeCatalog(const Change& change) {
-    definitions_ = DigestOf(definitions_ + digest_);
+    definitions_ = DigestOf(definitions_ + digests_.change);
     if (!ChangesDurableCatalog(statements_[next_], context_.catalogs))
       return {moulin::Execute(change, context_)};
     return Once([&] { return moulin::Execute(change, context_); });
@@ -152,7 +175,7 @@ class ScriptRun {
   void Execute(const sql::CreateTable& create) {
     const Effect created = ChangeCatalog(create);
     if (!create.query || !created.changed) return;
-    digest_ = DigestOf(digest_ + " rows");
+
     Insert([&] {
       try {
         return PlanInserts({InsertOf(create, context_)}, context_);
@@ -169,12 +192,12 @@ class ScriptRun {
 
   void Insert(const std::function<CompiledPlan()>& plan) {
     // All that the plan depends on. The settings of how it runs may change freely.
-    std::string origin = definitions_ + digest_;
+    std::string origin = definitions_ + digests_.job;
     for (const auto& [key, value] : context_.settings) {
       if (key.starts_with("table.") || key == settings::kRuntimeMode.key)
         origin += fmt::format("{}={};", key, value);
     }
-    launcher_.Insert(digest_, DigestOf(origin), [&] { return WritePlan(plan()); });
+    launcher_.Insert(digests_.job, DigestOf(origin), [&] { return WritePlan(plan()); });
   }
 
   void Execute(const sql::Insert& insert) {
@@ -201,7 +224,7 @@ class ScriptRun {
   void Execute(const sql::ExecutePlan& execute) {
     const std::string text = context_.environment.storage.ReadAll(execute.path);
     ReadPlan(text, execute.path);
-    launcher_.Insert(DigestOf(digest_ + " rows"), DigestOf(text), [&] { return text; });
+    launcher_.Insert(digests_.job, DigestOf(text), [&] { return text; });
   }
 
   // The results of a resumed run's early queries were shown before, and their tables may be gone.
@@ -237,9 +260,15 @@ class ScriptRun {
   }
 
   void Execute(const sql::Set& set) {
-    if (set.property)
-      return AtSpan(set.property->span,
-                    [&] { session_.Set(set.property->key, set.property->value); });
+    if (set.property) {
+      const std::string& key = set.property->key;
+      if (any_job_ &&
+          (settings::kPipelineName.Matches(key) || settings::kCheckpointFolder.Matches(key))) {
+        Notice(fmt::format(
+            "'{}' has no effect after the script's first job: all its jobs are one run.", key));
+      }
+      return AtSpan(set.property->span, [&] { session_.Set(key, set.property->value); });
+    }
     Reply([&] {
       Answer answer{{.schema = {{"key", Type::String()}, {"value", Type::String()}}}};
       for (const auto& [key, value] : context_.settings)
@@ -282,7 +311,8 @@ class ScriptRun {
   JobSet jobs_;
   JobLauncher launcher_;
   size_t next_ = 0;
-  std::string digest_;       // of the statement that is running
+  bool any_job_ = false;
+  StepDigests digests_;      // of the statement that is running
   std::string definitions_;  // a digest of all DDL so far
 };
 

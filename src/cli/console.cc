@@ -1,8 +1,11 @@
 #include "cli/console.h"
 
 #include <fmt/ranges.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include <climits>
 
 #include "base/log.h"
 #include "data/calendar.h"
@@ -44,16 +47,35 @@ Console::Console(std::string output_format, const std::atomic<int>& stop_signal)
     : output_format_(std::move(output_format)),
       stop_signal_(stop_signal),
       is_terminal_(isatty(STDERR_FILENO) != 0),
+      shares_terminal_(isatty(STDOUT_FILENO) != 0),
       environment_(Environment::System()) {
-  environment_.print = [this](std::string_view text) {
-    const std::lock_guard lock(mutex_);
-    EraseProgress();
-    Environment::System().print(text);
-  };
+  environment_.print = [this](std::string_view text) { Print(text); };
   SetNoticeHandler([this](std::string_view message) { Tell(message); });
 }
 
 Console::~Console() { SetNoticeHandler(nullptr); }
+
+void Console::Print(std::string_view text) {
+  const std::lock_guard output_lock(output_mutex_);
+  if (shares_terminal_) {
+    const std::lock_guard lock(mutex_);
+    EraseProgress();
+    return Environment::System().print(text);
+  }
+  // In pieces that a pipe takes without blocking, so a reader that has stalled can't prevent a
+  // stop.
+  constexpr int kPatienceMillis = 2000;
+  while (!text.empty()) {
+    pollfd output{STDOUT_FILENO, POLLOUT, 0};
+    const bool stopping = stop_signal_ != 0;
+    const int ready = poll(&output, 1, kPatienceMillis);
+    if (ready == 0 && stopping) throw UserError("Nothing is reading standard output.");
+    if (ready <= 0) continue;
+    const std::string_view piece = text.substr(0, PIPE_BUF);
+    Environment::System().print(piece);
+    text.remove_prefix(piece.size());
+  }
+}
 
 void Console::EraseProgress() {
   if (std::exchange(shows_progress_, false)) WriteError("\r\x1B[K");

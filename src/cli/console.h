@@ -30,14 +30,17 @@ class Console final : public SessionListener {
   bool WantsStop() override;
 
  private:
+  void Print(std::string_view text);
   void EraseProgress();
 
   const std::string output_format_;
   const std::atomic<int>& stop_signal_;
-  const bool is_terminal_;
+  const bool is_terminal_;      // standard error
+  const bool shares_terminal_;  // whether standard output is one too
   Environment environment_;
   std::unique_ptr<ResultPrinter> printer_;
-  std::mutex mutex_;  // guards the streams, and `shows_progress_`
+  std::mutex output_mutex_;  // guards standard output
+  std::mutex mutex_;         // guards standard error, and `shows_progress_`
   bool shows_progress_ = false;
   bool told_of_stop_ = false;
   int64_t next_progress_millis_ = 0;

@@ -3,7 +3,9 @@
 #include <malloc.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -18,10 +20,21 @@ namespace {
 
 std::atomic<int> stop_signal = 0;
 
+std::atomic<int64_t> first_signal_millis = 0;
+
+// Some supervisors signal both the process and its group, which is not a second request.
 void OnStopSignal(int signal) {
-  stop_signal = signal;
-  std::signal(SIGINT, SIG_DFL);
-  std::signal(SIGTERM, SIG_DFL);
+  constexpr int64_t kSameRequestMillis = 500;
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+  int64_t first = 0;
+  if (first_signal_millis.compare_exchange_strong(first, now)) {
+    stop_signal = signal;
+  } else if (now - first > kSameRequestMillis) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
 }
 
 void PrepareProcess() {
@@ -76,9 +89,9 @@ int RunCommand(const RunArguments& arguments) {
         MakeThreadExecutor(console.environment().clock, AvailableCores());
     Session session(console.environment(), *executor, console, BuiltinConnectors());
     Configure(session, arguments);
-    return session.Run({text, arguments.script, arguments.fresh}) == ScriptOutcome::kInterrupted
-               ? 128 + stop_signal
-               : 0;
+    const ScriptOutcome outcome = session.Run({text, arguments.script, arguments.fresh});
+    // A finished run is forgotten, so a kill during teardown would make a supervisor repeat it.
+    std::_Exit(outcome == ScriptOutcome::kInterrupted ? 128 + stop_signal : 0);
   } catch (...) {
     const Error error = CurrentError();
     console.Tell("Error: " + RenderError(error, arguments.script, text));

@@ -13,7 +13,7 @@ struct RunArguments {
   bool fresh = false;
 };
 
-// `moulin run`. Returns the exit status.
+// `moulin run`. Ends the process or, after an error, returns its exit status.
 int RunCommand(const RunArguments& arguments);
 
 }  // namespace moulin

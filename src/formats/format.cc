@@ -14,13 +14,16 @@ namespace moulin {
 
 FileSlice FileSlice::ReadFrom(ByteReader& reader) {
   FileSlice slice{std::string(reader.Bytes()), reader.Int(), reader.Int()};
-  if (reader.Int() != 0) slice.resume_at = {reader.Int(), static_cast<uint64_t>(reader.Int())};
+  if (reader.Int() != 0) slice.resume_at = {reader.Int(), std::string(reader.Bytes())};
+  slice.begin_mark = reader.Bytes();
+  slice.end_mark = reader.Bytes();
   return slice;
 }
 
 void FileSlice::WriteTo(ByteWriter& writer) const {
   writer.Bytes(path).Int(begin).Int(end).Int(resume_at ? 1 : 0);
-  if (resume_at) writer.Int(resume_at->offset).Int(static_cast<int64_t>(resume_at->fingerprint));
+  if (resume_at) writer.Int(resume_at->offset).Bytes(resume_at->fingerprint);
+  writer.Bytes(begin_mark).Bytes(end_mark);
 }
 
 std::vector<FileSlice> CutIntoSlices(const std::string& path, int64_t file_bytes,

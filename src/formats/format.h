@@ -20,7 +20,7 @@ namespace moulin {
 struct FilePosition {
   int64_t offset = 0;
   // Lets a resumed reader tell whether what it had read is still the same.
-  uint64_t fingerprint = 0;
+  std::string fingerprint;
 };
 
 // The records of a file that start in the bytes from `begin` up to `end`.
@@ -34,6 +34,9 @@ struct FileSlice {
   int64_t begin = 0;
   int64_t end = kToEnd;
   std::optional<FilePosition> resume_at;
+  // From InputFormat::MarkBounds.
+  std::string begin_mark;
+  std::string end_mark;
 };
 
 // Cuts a file into slices of about `slice_bytes`.
@@ -68,6 +71,8 @@ class InputFormat {
   virtual ~InputFormat() = default;
   // Whether slices that start anywhere in this file can find their first record for certain.
   virtual bool CanSplit(std::string_view path) const = 0;
+  // Notes what Open needs to find the slice's bounds again if the file is edited meanwhile.
+  virtual void MarkBounds(Storage& /*storage*/, FileSlice& /*slice*/) const {}
   virtual std::unique_ptr<FileReader> Open(Storage& storage, const FileSlice& slice) const = 0;
 };
 

@@ -107,6 +107,15 @@ class NodeTranslator {
   Evaluation evaluation_;
 };
 
+// One connector can't take up another's state, even under the same table name.
+std::string ConnectorSuffix(const NodeSpec& spec) {
+  const auto* scan = std::get_if<ScanSpec>(&spec);
+  const auto* sink = std::get_if<SinkSpec>(&spec);
+  if (scan == nullptr && sink == nullptr) return "";
+  const OptionMap& options = (scan != nullptr ? scan->use : sink->use).table.options;
+  return options.contains("connector") ? fmt::format(" [{}]", options.at("connector")) : "";
+}
+
 int ParallelismOf(const PlanNode& node, const JobNode& translated, const JobGraph& graph,
                   int session_parallelism) {
   const auto* source = std::get_if<SourceNode>(&translated.body);
@@ -126,7 +135,7 @@ JobGraph ToJobGraph(const CompiledPlan& plan, const Translation& translation) {
   const int parallelism = settings::Parallelism(translation.settings);
   JobGraph graph;
   for (const PlanNode& node : plan.nodes) {
-    JobNode translated{node.uid, 1, node.inputs,
+    JobNode translated{node.uid + ConnectorSuffix(node.spec), 1, node.inputs,
                        std::visit(NodeTranslator(plan, node, translation), node.spec)};
     translated.parallelism = ParallelismOf(node, translated, graph, parallelism);
     graph.push_back(std::move(translated));

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view kFormat = "Moulin checkpoint";
 constexpr int kVersion = 1;
+constexpr std::string_view kCommittedFormat = "Moulin commit note";
+constexpr std::string_view kCommittedName = "committed";
 constexpr std::string_view kFilePrefix = "checkpoint-";
 
 void WriteNode(const NodeSnapshot& node, ByteWriter& out) {
@@ -34,6 +36,17 @@ NodeSnapshot ReadNode(ByteReader& in) {
   }
   if (in.Int() != 0) node.coordinator_state = in.Bytes();
   return node;
+}
+
+void ApplyCommitted(Storage& storage, const std::string& path, Checkpoint& checkpoint) {
+  if (!storage.Stat(path)) return;
+  const std::string sealed = storage.ReadAll(path);
+  ByteReader in(Unseal(kCommittedFormat, kVersion, sealed, path).payload);
+  if (in.Int() != checkpoint.id) return;
+  while (!in.AtEnd()) {
+    const std::string uid(in.Bytes());
+    checkpoint.nodes[uid].coordinator_state = in.Bytes();
+  }
 }
 
 }  // namespace
@@ -71,6 +84,15 @@ void CheckpointStore::Save(const Checkpoint& checkpoint) const {
   }
 }
 
+void CheckpointStore::SaveCommitted(int64_t id,
+                                    const std::map<std::string, std::string>& states) const {
+  ByteWriter out;
+  out.Int(id);
+  for (const auto& [uid, state] : states) out.Bytes(uid).Bytes(state);
+  storage_.WriteAtomically(JoinPath(folder_, kCommittedName),
+                           Seal(kCommittedFormat, kVersion, out.Finish()));
+}
+
 std::optional<Checkpoint> CheckpointStore::LoadLatest() const {
   const std::map<int64_t, std::string> paths = List();
   if (paths.empty()) return std::nullopt;
@@ -82,6 +104,7 @@ std::optional<Checkpoint> CheckpointStore::LoadLatest() const {
     const std::string uid(in.Bytes());
     checkpoint.nodes[uid] = ReadNode(in);
   }
+  ApplyCommitted(storage_, JoinPath(folder_, kCommittedName), checkpoint);
   return checkpoint;
 }
 

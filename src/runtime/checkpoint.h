@@ -42,6 +42,9 @@ class CheckpointStore {
 
   // Stores it atomically, then removes the older ones.
   void Save(const Checkpoint& checkpoint) const;
+  // Notes the committers' states, by uid, once they have committed that checkpoint. Loading then
+  // gives these, so that what was published need not still be there. Losing the note is harmless.
+  void SaveCommitted(int64_t id, const std::map<std::string, std::string>& states) const;
   // A damaged checkpoint is an error. An older one can't stand in: sinks may have committed.
   std::optional<Checkpoint> LoadLatest() const;
   bool empty() const { return List().empty(); }

@@ -212,7 +212,12 @@ class Coordinator final : public Job, public Activity {
 
   int CommitUpTo(int64_t checkpoint_id) {
     int commits = 0;
-    for (auto& [node, committer] : committers_) commits += committer->Commit(checkpoint_id);
+    std::map<std::string, std::string> states;
+    for (auto& [node, committer] : committers_) {
+      commits += committer->Commit(checkpoint_id);
+      states[(*graph_)[node].uid] = committer->Snapshot();
+    }
+    if (commits > 0) options_.store->SaveCommitted(checkpoint_id, states);
     return commits;
   }
 

@@ -37,10 +37,10 @@ class Task final : public Activity {
       if (!chain_) Open();
       const StepResult result = Run();
       if (result.kind != StepResult::Kind::kDone) return result;
-      Report();
     } catch (...) {
       error = CurrentError();
     }
+    if (chain_) Report();
     sources_.clear();
     chain_.reset();
     deployment_.gates.clear();

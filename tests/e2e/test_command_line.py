@@ -10,6 +10,11 @@ VALUES = "(VALUES (1, 'a,b'), (1, ''), (2, CAST(NULL AS STRING))) AS t(k, v)"
 COUNTS = f"SELECT k, COUNT(*) AS n FROM {VALUES} GROUP BY k;"
 
 
+ICEBERG_INSERT = """
+    CREATE CATALOG c WITH ('type' = 'iceberg', 'warehouse' = 'w'); CREATE DATABASE c.d;
+    CREATE TABLE c.d.t (i INT); INSERT INTO c.d.t /*+ OPTIONS({}) */ VALUES (1);"""
+
+
 def test_a_table_shows_the_final_rows(project):
     done = project.run(COUNTS, "-Dexecution.batch-rows=1")
     assert done.stdout.splitlines() == [
@@ -95,6 +100,8 @@ def test_a_mistake_gets_a_line_a_caret_and_a_suggestion(project):
             "a view uses itself",
         ),
         ("SELECT " + "(" * 100_000, "deep"),
+        (ICEBERG_INSERT.format("'write.parquet.compresion-codec' = 'gzip'"), "nearest known"),
+        (ICEBERG_INSERT.format("'tag' = 'x'"), "is for reading"),
         ("EXECUTE PLAN 'job.sql';", "Can't read the plan"),
     ],
     ids=lambda text: text[:40],
@@ -142,3 +149,22 @@ def test_an_edited_plan_is_refused(project):
     assert project.run("EXECUTE PLAN 'plan.json';").stdout == "+I[12345]\n"
     plan.write_text(plan.read_text().replace("12345", "54321"))
     assert "edited or damaged" in project.run(status=1).stderr
+
+
+def test_a_script_for_flinks_client_runs_unchanged(project):
+    (project.folder / "names.csv").write_text("1,one\n3,three\n")
+    script = """
+        ADD JAR '/opt/flink/lib/connector.jar';
+        SET sql-client.execution.result-mode = tableau;
+        SET execution.type=streaming;
+        SET 'state.checkpoints.dir' = 'file:checkpoints';
+        SET 'table.exec.mini-batch.enabled' = 'true';
+        SET 'table.dml-sync' = 'true';
+        CREATE TABLE t (id INT, seen AS PROCTIME()) WITH ('connector' = 'datagen',
+          'fields.id.kind' = 'sequence', 'fields.id.start' = '1', 'fields.id.end' = '2');
+        CREATE TABLE names (id INT, name STRING)
+          WITH ('connector' = 'filesystem', 'path' = 'names.csv', 'format' = 'csv');
+        SELECT t.id, name FROM t LEFT JOIN names FOR SYSTEM_TIME AS OF t.seen ON t.id = names.id;"""
+    done = project.run(script, "--output=csv")
+    assert sorted(done.stdout.splitlines()) == ["1,one", "2,", "id,name"]
+    assert "runs no Java" in done.stderr and done.stderr.count("has no effect") == 2

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "connectors/filesystem/file_scan.h"
 #include "connectors/slice_reader.h"
 #include "connectors/split_queue.h"
@@ -36,6 +37,7 @@ class FileEnumerator final : public SplitQueue {
 
   std::string Snapshot() const override {
     ByteWriter writer;
+    writer.Bytes(scan_->table.root).Bytes(scan_->table.format->name);
     WriteSplits(writer);
     for (const std::string& path : known_paths_) writer.Bytes(path);
     return Seal(kFormat, kVersion, writer.Finish());
@@ -44,6 +46,14 @@ class FileEnumerator final : public SplitQueue {
  private:
   void Restore(const std::string& state) {
     ByteReader reader(Unseal(kFormat, kVersion, state, scan_->table.root).payload);
+    const std::string_view root = reader.Bytes();
+    const std::string_view format = reader.Bytes();
+    if (root != scan_->table.root || format != scan_->table.format->name) {
+      throw UserError(
+          "The unfinished job was reading '{}' as {}, so it can't go on with '{}' as {}. Give the "
+          "table another name, or start over with --fresh.",
+          root, format, scan_->table.root, scan_->table.format->name);
+    }
     ReadSplits(reader);
     while (!reader.AtEnd()) known_paths_.emplace(reader.Bytes());
   }
@@ -63,7 +73,8 @@ class FileEnumerator final : public SplitQueue {
     for (const FileInfo& file : files) {
       const std::string details = ByteWriter().Int(file.size).Int(file.modified_millis).Finish();
       const int64_t slice_bytes = scan_->input->CanSplit(file.path) ? split_bytes : file.size;
-      for (const FileSlice& slice : CutIntoSlices(file.path, file.size, slice_bytes)) {
+      for (FileSlice& slice : CutIntoSlices(file.path, file.size, slice_bytes)) {
+        scan_->input->MarkBounds(context_.environment.storage, slice);
         Add(SliceSplit{slice, details}.Encode());
       }
     }

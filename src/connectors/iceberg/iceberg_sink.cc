@@ -77,7 +77,9 @@ class IcebergSink final : public Sink {
     if (!state && !kIcebergSchemaId.IsSet(table_.options()) && !metastore->Find(table_.id())) {
       CreateIcebergTable(*metastore, table_.id(), table_.use().table);
     }
-    CheckWritable(metastore->Load(table_.id()));
+    const TableMetadata metadata = metastore->Load(table_.id());
+    if (!state) table_.RefuseUnknownOptions(metadata);
+    CheckWritable(metadata);
     return MakeIcebergCommitter(context.environment, table_, state);
   }
 
@@ -109,6 +111,10 @@ OptionSpecs IcebergSinkOptions() { return {&kUpsert, &kIcebergOnTableAhead}; }
 
 std::shared_ptr<const Sink> MakeIcebergSink(IcebergTable table, const WriteRequest& request) {
   if (request.overwrite) throw UserError("INSERT OVERWRITE is not supported on Iceberg tables.");
+  for (const char* key : {"snapshot-id", "as-of-timestamp", "tag"}) {
+    if (table.options().contains(key))
+      throw UserError("Option '{}' is for reading. A write goes to the head of a branch.", key);
+  }
   return std::make_shared<IcebergSink>(std::move(table));
 }
 

@@ -126,6 +126,7 @@ class IcebergEnumerator final : public SplitQueue {
  private:
   void Plan(const IcebergScan& scan, const SubtaskContext& context) {
     const TableMetadata metadata = scan.table.Connect(context.environment)->Load(scan.table.id());
+    scan.table.RefuseUnknownOptions(metadata);
     const ParquetFields columns = scan.Bind(metadata);
     const iceberg::Snapshot* snapshot = ChooseSnapshot(scan.table, metadata);
     if (snapshot == nullptr) return;

@@ -77,6 +77,16 @@ std::unique_ptr<iceberg::Metastore> IcebergTable::Connect(const Environment& env
   return open_(environment, catalog_name_, warehouse_);
 }
 
+void IcebergTable::RefuseUnknownOptions(const iceberg::TableMetadata& metadata) const {
+  OptionMap given = options();
+  std::erase_if(given, [&](const auto& option) {
+    return option.first == "connector" || metadata.properties().contains(option.first);
+  });
+  OptionSpecs specs = SpecsFor(given);
+  std::erase(specs, &kOtherProperty);
+  ValidateOptions(given, specs, "the Iceberg table " + id_.ToString());
+}
+
 const iceberg::TableSchema& IcebergTable::PlannedSchema(
     const iceberg::TableMetadata& metadata) const {
   const std::optional<int64_t> schema_id = kIcebergSchemaId.Find(options());

@@ -36,6 +36,8 @@ class IcebergTable {
   // The schema that the plan's names come from. Through its field ids, they still find their
   // columns after the table has evolved.
   const iceberg::TableSchema& PlannedSchema(const iceberg::TableMetadata& metadata) const;
+  // Any option may be a property of a new table, but for one that exists it must mean something.
+  void RefuseUnknownOptions(const iceberg::TableMetadata& metadata) const;
 
  private:
   TableUse use_;

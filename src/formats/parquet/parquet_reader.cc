@@ -155,7 +155,7 @@ class ParquetReader final : public FileReader {
   }
 
   FilePosition position() const override {
-    return {std::max(next_row_, first_wanted_row_), static_cast<uint64_t>(input_->size())};
+    return {std::max(next_row_, first_wanted_row_), std::to_string(input_->size())};
   }
 
  private:

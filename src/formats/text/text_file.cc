@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/text/byte_stream.h"
+#include "formats/text/landmark.h"
 
 namespace moulin {
 namespace {
@@ -14,8 +14,7 @@ namespace {
 // A block and its token index stay in the processor's cache from the read to the last parse.
 constexpr size_t kBlockBytes = 128 << 10;
 constexpr int64_t kMaxBatchBytes = 8 << 20;
-// A position's fingerprint covers this much of the text before it.
-constexpr int64_t kFingerprintBytes = 256;
+
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // "path:line:column". Lines are counted only now, so no reader has to know where in them it began.
@@ -40,6 +39,13 @@ std::string Locate(Storage& storage, const std::string& path, int64_t offset) {
   return fmt::format("{}:{}:{}", path, line, column);
 }
 
+[[noreturn]] void FailChanged(const std::string& path, int64_t offset) {
+  throw UserError(
+      "'{}' has changed before byte {}, where reading is to resume or to end. Put that part back "
+      "as it was, or start over with --fresh.",
+      path, offset);
+}
+
 class TextReader final : public FileReader {
  public:
   TextReader(Storage& storage, const FileSlice& slice, std::unique_ptr<RecordDecoder> decoder,
@@ -47,7 +53,7 @@ class TextReader final : public FileReader {
       : storage_(storage),
         slice_(slice),
         decoder_(std::move(decoder)),
-        buffer_offset_(std::max<int64_t>(FirstOffset(slice) - kFingerprintBytes, 0)),
+        buffer_offset_(std::max<int64_t>(FirstOffset(slice) - kLandmarkBytes, 0)),
         stream_(storage, slice.path, buffer_offset_) {
     const size_t lead = FirstOffset(slice) - buffer_offset_;
     while (size_ < lead + kByteOrderMark.size() && Fill()) continue;
@@ -73,8 +79,8 @@ class TextReader final : public FileReader {
   }
 
   FilePosition position() const override {
-    const size_t count = std::min<size_t>(cursor_, kFingerprintBytes);
-    return {offset(), HashBytes({buffer_.data() + cursor_ - count, count})};
+    const size_t count = std::min<size_t>(cursor_, kLandmarkBytes);
+    return {offset(), buffer_.substr(cursor_ - count, count)};
   }
 
  private:
@@ -90,12 +96,9 @@ class TextReader final : public FileReader {
     throw DataError("{}: {}", Locate(storage_, slice_.path, where), reason);
   }
 
-  void CheckUnchanged(FilePosition expected) const {
+  void CheckUnchanged(const FilePosition& expected) const {
     if (offset() == expected.offset && position().fingerprint == expected.fingerprint) return;
-    throw UserError(
-        "'{}' has changed before byte {}, where reading is to resume. Put that part back as it "
-        "was, or start over with --fresh.",
-        slice_.path, expected.offset);
+    FailChanged(slice_.path, expected.offset);
   }
 
   bool HasByteOrderMark() const {
@@ -140,7 +143,7 @@ class TextReader final : public FileReader {
   // Reads on, ending the file with a line feed if it lacks one. False if there is no more.
   bool Fill() {
     if (at_end_) return false;
-    const size_t dropped = cursor_ - std::min<size_t>(cursor_, kFingerprintBytes);
+    const size_t dropped = cursor_ - std::min<size_t>(cursor_, kLandmarkBytes);
     if (dropped > 0) std::memmove(buffer_.data(), buffer_.data() + dropped, size_ - dropped);
     buffer_offset_ += static_cast<int64_t>(dropped);
     cursor_ -= dropped;
@@ -172,6 +175,23 @@ class TextReader final : public FileReader {
   std::vector<std::string_view> records_;
 };
 
+// The slice with its offsets as they are in the file now.
+FileSlice FollowEdits(Storage& storage, FileSlice slice) {
+  const auto follow = [&](int64_t& offset, const std::string& landmark) {
+    if (landmark.empty() || CompressionOfPath(slice.path)) return;
+    const std::optional<int64_t> found = FindLandmark(*storage.Open(slice.path), offset, landmark);
+    if (!found) FailChanged(slice.path, offset);
+    offset = *found;
+  };
+  if (slice.resume_at) {
+    follow(slice.resume_at->offset, slice.resume_at->fingerprint);
+  } else {
+    follow(slice.begin, slice.begin_mark);
+  }
+  follow(slice.end, slice.end_mark);
+  return slice;
+}
+
 class TextInputFormat final : public InputFormat {
  public:
   TextInputFormat(MakeDecoder make_decoder, TextFileTraits traits)
@@ -183,8 +203,15 @@ class TextInputFormat final : public InputFormat {
     return traits_.splits_at_lines && !CompressionOfPath(path);
   }
 
+  void MarkBounds(Storage& storage, FileSlice& slice) const override {
+    if (slice.begin > 0) slice.begin_mark = ReadLandmark(*storage.Open(slice.path), slice.begin);
+    if (slice.end != FileSlice::kToEnd)
+      slice.end_mark = ReadLandmark(*storage.Open(slice.path), slice.end);
+  }
+
   std::unique_ptr<FileReader> Open(Storage& storage, const FileSlice& slice) const override {
-    return std::make_unique<TextReader>(storage, slice, make_decoder_(), traits_);
+    return std::make_unique<TextReader>(storage, FollowEdits(storage, slice), make_decoder_(),
+                                        traits_);
   }
 
  private:
