@@ -17,7 +17,12 @@ dependencies:
   - libarrow-compute=22.0.0
   - libparquet=22.0.0
   - simdjson=4.6
-  - pcre2
+  - pcre2>=10.45
+  - rocksdb=11.8
+  - lz4-c
+  - libcurl
+  - croaring=4
+  - librdkafka=2.14
   - libutf8proc
   - fast_float
   - xxhash
