@@ -30,6 +30,9 @@ class ByteWriter {
   ByteWriter& Bytes(std::string_view bytes);  // with their length
   ByteWriter& Raw(std::string_view bytes);    // without
   bool empty() const { return bytes_.empty(); }
+  std::string_view view() const { return bytes_; }
+  // Keeps the room, for a writer that is used over and over.
+  void Clear() { bytes_.clear(); }
   std::string Finish() { return std::move(bytes_); }
 
  private:

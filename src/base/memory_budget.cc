@@ -1,5 +1,6 @@
 #include "base/memory_budget.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,5 +17,7 @@ int64_t MemoryBudget::DefaultLimitBytes() {
   }
   return available / 10 * 6;
 }
+
+void ReturnFreedMemory() { malloc_trim(0); }
 
 }  // namespace moulin

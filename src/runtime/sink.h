@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -48,6 +50,10 @@ class Committer {
   // restore, when they may have been published already, wholly or in part. Returns how many it
   // published itself.
   virtual int Commit(int64_t checkpoint_id) = 0;
+  // Upkeep that follows a Commit, if any is due and the last has ended. The function runs beside
+  // later calls, and its errors are only notices. A job that finishes waits for it; one that ends
+  // in any other way sets `cancelled` first.
+  virtual std::function<void(const std::atomic<bool>& cancelled)> PostCommit() { return {}; }
 };
 
 // Immutable and thread-safe. Making one writes nothing.
