@@ -65,6 +65,7 @@ RunJournal OpenJournal(const Script& script, const std::vector<sql::Statement>& 
     if (set != nullptr && set->property)
       given[settings::CanonicalKey(set->property->key)] = set->property->value;
   }
+  context.environment.storage.Configure(given);
   std::multiset<std::string> digests;
   for (const sql::Statement& statement : statements) {
     const StepDigests both = DigestsOf(statement, script.text);
@@ -123,6 +124,7 @@ class ScriptRun {
         throw error.kind() == ErrorKind::kUser ? error.At(statement.span) : error;
       }
       any_job_ |= StartsJob(statement);
+      if (any_job_) context_.environment.storage.Configure(context_.settings);
       jobs_.Poll();
     }
     jobs_.WaitForAll();

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/storage.h"
 
 namespace moulin {
@@ -156,6 +157,23 @@ class LocalStorage final : public Storage {
     std::error_code error;
     fs::remove_all(LocalPath(path), error);
     if (error) Fail("remove", path, error.value());
+  }
+
+  // Unlike a rename, a link replaces nothing.
+  bool WriteIfAbsent(std::string_view path, std::string_view bytes) override {
+    const std::string target = LocalPath(path);
+    const std::string temporary = ParentOf(target) / (Random::Unpredictable().Uuid() + ".tmp");
+    WriteAll(temporary, bytes);
+    const int failure = link(temporary.c_str(), target.c_str()) == 0 ? 0 : errno;
+    unlink(temporary.c_str());
+    if (failure == EEXIST) return false;
+    if (failure != 0) Fail("create", path, failure);
+    try {
+      SyncFolder(ParentOf(target));
+    } catch (const Error& error) {
+      throw Error(ErrorKind::kOutcomeUnknown, error.message());
+    }
+    return true;
   }
 };
 

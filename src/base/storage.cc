@@ -1,5 +1,6 @@
 #include "base/storage.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/error.h"
@@ -26,9 +27,25 @@ void Storage::WriteAtomically(std::string_view path, std::string_view bytes) {
   Rename(temporary, path);
 }
 
+std::vector<FileInfo> Storage::ListDeeply(std::string_view path) {
+  std::vector<FileInfo> files;
+  for (FileInfo& entry : List(path)) {
+    if (entry.is_directory) {
+      std::ranges::move(ListDeeply(entry.path), std::back_inserter(files));
+    } else {
+      files.push_back(std::move(entry));
+    }
+  }
+  return files;
+}
+
+std::shared_ptr<Storage> Storage::WithOptions(std::function<OptionMap()> /*current*/) {
+  return {std::shared_ptr<void>(), this};
+}
+
 void Storage::Discard(std::string_view path) {
   try {
-    Remove(path);
+    RemoveFile(path);
   } catch (const Error& error) {
     Notice("An unused file is left behind. " + error.message());
   }
@@ -47,6 +64,10 @@ std::string JoinPath(std::string_view folder, std::string_view name) {
 
 std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+bool IsS3Path(std::string_view path) {
+  return path.starts_with("s3://") || path.starts_with("s3a://");
+}
+
 std::string LocalPath(std::string_view path) {
   if (path.find('\0') != std::string_view::npos) throw UserError("A path holds a zero byte.");
   for (const std::string_view scheme : {"file://localhost/", "file:///"}) {
@@ -56,13 +77,14 @@ std::string LocalPath(std::string_view path) {
     if (path.starts_with(scheme)) return std::string(path.substr(scheme.size()));
   }
   if (const size_t end = path.find("://"); end != std::string_view::npos && end < path.find('/')) {
-    throw UserError("The scheme '{}' of '{}' is not supported. Use a local path.",
-                    path.substr(0, end), path);
+    throw UserError("The scheme '{}' of '{}' is not supported. Use a local path{}.",
+                    path.substr(0, end), path, IsS3Path(path) ? " here" : ", or s3://");
   }
   return std::string(path);
 }
 
 std::string AbsolutePath(std::string_view path) {
+  if (IsS3Path(path)) return std::string(path.substr(0, path.find_last_not_of('/') + 1));
   const std::filesystem::path joined = std::filesystem::current_path() / LocalPath(path);
   std::string absolute = joined.lexically_normal().string();
   if (absolute.size() > 1 && absolute.ends_with('/')) absolute.pop_back();

@@ -114,6 +114,11 @@ void FanoutWriter::ShedMemory() {
     if (partition->file) partition->file->Flush();
     Recharge(*partition);
   }
+  // What is left is on its way to an object store, and only the file's end sends it.
+  for (Partition* partition : by_size) {
+    if (charge_.bytes() <= limits_.buffer_bytes * 3 / 4 || open_.size() <= 1) break;
+    Close(*partition);
+  }
 }
 
 void FanoutWriter::CloseFiles() {

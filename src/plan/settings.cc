@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/s3_options.h"
 #include "data/time_zone.h"
 #include "runtime/executor.h"
 #include "state/key_group.h"
@@ -216,7 +217,13 @@ const OptionSpecs& All() {
                                     &kAggregatePhases,
                                     &kJoinReorder,
                                     &kDialect,
-                                    &kNonDeterministicUpdates};
+                                    &kNonDeterministicUpdates,
+                                    &kS3Endpoint,
+                                    &kS3Region,
+                                    &kS3PathStyle,
+                                    &kS3AccessKey,
+                                    &kS3SecretKey,
+                                    &kS3SessionToken};
   return specs;
 }
 

@@ -46,6 +46,10 @@ class WatchedStorage final : public Storage {
     Step();
     Local().Remove(path);
   }
+  bool WriteIfAbsent(std::string_view path, std::string_view bytes) override {
+    Step();
+    return Local().WriteIfAbsent(path, bytes);
+  }
 
   int steps = 0;
   int failing_step = -1;

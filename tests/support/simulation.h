@@ -105,6 +105,9 @@ class MortalStorage final : public Storage {
   std::vector<FileInfo> List(std::string_view path) override { return Alive().List(path); }
   void Rename(std::string_view from, std::string_view to) override { Alive().Rename(from, to); }
   void Remove(std::string_view path) override { Alive().Remove(path); }
+  bool WriteIfAbsent(std::string_view path, std::string_view bytes) override {
+    return Alive().WriteIfAbsent(path, bytes);
+  }
 
  private:
   std::function<bool()> is_dead_;

@@ -9,7 +9,7 @@ namespace {
 
 const Option<std::string> kPath({
     .key = "path",
-    .description = "The table's file or folder, as a local path or a file: URI.",
+    .description = "The table's file or folder, as a local path, or a file:, s3: or s3a: URI.",
 });
 const Option<std::string> kFormat({
     .key = "format",
@@ -56,7 +56,7 @@ FileTable::FileTable(const TableDefinition& table)
 
 Connector FilesystemConnector() {
   return {.name = "filesystem",
-          .description = "Files in a local folder, perhaps partitioned as Hive does.",
+          .description = "Files in a folder, local or on S3, perhaps partitioned as Hive does.",
           .options = SpecsFor,
           .metadata = FileMetadata(),
           .make_source = MakeFileSource,

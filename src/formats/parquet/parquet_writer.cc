@@ -26,6 +26,7 @@ class ArrowOutput final : public arrow::io::OutputStream {
   explicit ArrowOutput(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
 
   int64_t size() const { return size_; }
+  int64_t buffered_bytes() const { return file_ ? file_->buffered_bytes() : 0; }
   void Check() const {
     if (failure_) throw Error(*failure_);
   }
@@ -201,7 +202,9 @@ class ParquetWriter final : public FileWriter {
   }
 
   int64_t size_bytes() const override { return output_->size() + GroupBytes() + gathered_bytes_; }
-  int64_t buffered_bytes() const override { return pool_.bytes_allocated() + gathered_bytes_; }
+  int64_t buffered_bytes() const override {
+    return pool_.bytes_allocated() + gathered_bytes_ + output_->buffered_bytes();
+  }
 
   void Flush() override {
     EncodeGathered();

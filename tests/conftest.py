@@ -4,12 +4,45 @@ import os
 import sqlite3
 import subprocess
 import time
+import uuid
 from contextlib import closing
 
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
+from seaweedfs import SeaweedFS
+
 PATIENCE_S = 60
+SERVICES = {"seaweedfs", "java"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run the long forms of tests")
+
+
+def pytest_itemcollected(item):
+    if SERVICES.intersection(item.fixturenames):
+        item.add_marker("service")
+
+
+@pytest.fixture
+def full(request):
+    return request.config.getoption("--full")
+
+
+@pytest.fixture(scope="session")
+def seaweedfs(tmp_path_factory):
+    server = SeaweedFS(tmp_path_factory.mktemp("seaweedfs"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def s3(seaweedfs, monkeypatch):
+    """The URI of an empty folder on S3, which programs that the test starts can reach."""
+    for name, value in seaweedfs.environment.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://files/{uuid.uuid4().hex}"
 
 
 class Project:

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+namespace moulin {
+
+struct AwsKeys {
+  std::string id;
+  std::string secret;
+  std::string session_token;
+};
+
+// Starts the AWS SDK, once, and sees that it is shut down at exit.
+void StartAwsSdk();
+// Brings that before the destruction of all static objects that exist by now.
+void StopAwsSdkAtExit();
+
+// From the standard chain: the environment, the profile, a web identity, the container's or the
+// machine's role. They are renewed before they expire. Having none is the user's mistake.
+AwsKeys DefaultAwsKeys();
+std::string DefaultAwsRegion();
+
+}  // namespace moulin

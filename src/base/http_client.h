@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/aws.h"
+#include "base/options.h"
+
+namespace moulin {
+
+struct HttpRequest {
+  struct Signing {
+    std::string service;
+    std::string region;
+    AwsKeys keys;
+  };
+
+  std::string method = "GET";
+  std::string url;
+  OptionMap headers;
+  std::string body;
+  // With AWS Signature Version 4.
+  std::optional<Signing> signing;
+  Duration timeout{60'000};
+};
+
+struct HttpResponse {
+  int status = 0;
+  std::string body;
+};
+
+// It keeps its connections open, follows no redirect, and belongs to one thread at a time.
+class HttpClient {
+ public:
+  HttpClient();
+
+  // Sends a POST or a PUT at most once. With no reply, the error is of kind kRetryable if the
+  // request can safely be sent again, and else of kind kOutcomeUnknown.
+  HttpResponse Send(const HttpRequest& request);
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> handle_;
+};
+
+// Text as one part of a URL's path or query, or of a form.
+std::string EscapeUrlPart(std::string_view text);
+
+}  // namespace moulin

@@ -1,0 +1,69 @@
+"""What the server-backed tests and benchmarks share: installing a service, and free ports."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+
+def installed(name: str, install: Callable[[Path], None]) -> Path:
+    """The folder of `name`, which `install` fills on first use. It is kept between checkouts."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "moulin")
+    cache.mkdir(parents=True, exist_ok=True)
+    folder = cache / name
+    with open(cache / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "installed").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            install(folder)
+            (folder / "installed").touch()
+    return folder
+
+
+def conda_packages(name: str, *specs: str) -> Path:
+    """The prefix of an environment that holds these packages of conda-forge."""
+
+    def install(prefix: Path) -> None:
+        if manager := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None):
+            options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+            subprocess.run([manager, "create", *options, "--prefix", prefix, *specs], check=True)
+            return
+        with tempfile.NamedTemporaryFile("w") as listing:
+            listing.write("".join(f"  - {spec}\n" for spec in specs))
+            listing.flush()
+            installer = Path(__file__).with_name("install_toolchain.py")
+            subprocess.run([sys.executable, installer, listing.name, prefix], check=True)
+
+    return installed(name, install)
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
+        for each in sockets:
+            each.bind(("127.0.0.1", 0))
+        return [each.getsockname()[1] for each in sockets]
+
+
+def wait_until(ready: Callable[[], object], what: str, patience_s: float = 90) -> None:
+    """Calls `ready` until it gives something true. An OSError counts as not yet."""
+    deadline = time.monotonic() + patience_s
+    while True:
+        try:
+            if ready():
+                return
+        except OSError:
+            if time.monotonic() > deadline:
+                raise
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Gave up waiting for {what}.")
+        time.sleep(0.05)
