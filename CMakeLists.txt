@@ -17,13 +17,15 @@ find_package(simdjson REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
+find_library(LZ4_LIBRARY lz4 REQUIRED)
+find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
 # The layers, lowest first. tests/e2e/test_layers.py holds every #include to this list.
 moulin_layer(base LINKS Threads::Threads Arrow::arrow_shared ${AWS_CORE_LIBRARY} ${CURL_LIBRARY})
 moulin_layer(data USES base LINKS Arrow::arrow_shared FastFloat::fast_float)
-moulin_layer(state USES data)
+moulin_layer(state USES data LINKS ${ROCKSDB_LIBRARY} ${LZ4_LIBRARY})
 moulin_layer(expr USES state
              LINKS ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY} OpenSSL::Crypto simdjson::simdjson)
 moulin_layer(formats USES data LINKS Parquet::parquet_shared simdjson::simdjson ${PCRE2_LIBRARY})

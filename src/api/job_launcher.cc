@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
+#include "plan/secrets.h"
 #include "plan/settings.h"
 #include "plan/translation.h"
 
@@ -67,7 +68,8 @@ std::vector<std::string> SinksOf(const CompiledPlan& plan) {
   return names;
 }
 
-std::string DigestOfTables(const CompiledPlan& plan) {
+std::string DigestOfTables(CompiledPlan plan) {
+  HideSecrets(plan);
   std::set<std::string> tables;
   for (const PlanNode& node : plan.nodes) {
     if (const auto* scan = std::get_if<ScanSpec>(&node.spec))
@@ -79,9 +81,9 @@ std::string DigestOfTables(const CompiledPlan& plan) {
 }
 
 // Whether an edit to the DDL before a job that is done was to that job's own tables.
-bool TablesChanged(const RunJournal::Step& step, const std::function<std::string()>& compile) {
+bool TablesChanged(const RunJournal::Step& step, const std::function<CompiledPlan()>& compile) {
   try {
-    return DigestOfTables(ReadPlan(compile(), "the statement")) != step.tables;
+    return DigestOfTables(compile()) != step.tables;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUser) throw;
     return false;  // a later statement, also done, has dropped one
@@ -94,32 +96,98 @@ JobGraph Translate(const CompiledPlan& plan, const PlannerContext& context,
                            context.environment.clock.NowMillis(), std::move(result_sink)});
 }
 
-}  // namespace
-
-JobOptions JobLauncher::OptionsFor(const CompiledPlan& plan, bool commits) const {
-  const OptionMap& given = session_.context().settings;
-  JobOptions options{.batch_rows = static_cast<int>(settings::kBatchRows.Get(given)),
-                     .checkpoint_min_pause = settings::kCheckpointMinPause.Get(given),
-                     .ignore_unclaimed_state = settings::kIgnoreUnclaimedState.Get(given)};
-  if (plan.streaming) options.checkpoint_interval = settings::kCheckpointInterval.Find(given);
-  if (plan.streaming && commits && !options.checkpoint_interval)
-    options.checkpoint_interval = kDefaultCheckpointInterval;
-  return options;
+JobOptions OptionsOf(const CompiledPlan& plan, std::string label, const OptionMap& given) {
+  const std::string spill_folders = settings::kSpillFolder.Find(given).value_or("");
+  return {.label = std::move(label),
+          .streaming = plan.streaming,
+          .batch_rows = static_cast<int>(settings::kBatchRows.Get(given)),
+          .spill_root = spill_folders.substr(0, spill_folders.find_first_of(",|"))};
 }
 
+// Returns whether the job needs a place for checkpoints.
+bool AddRecoveryOptions(const JobGraph& graph, const OptionMap& given, JobOptions& options) {
+  const bool commits = Commits(graph);
+  if (options.streaming) {
+    options.checkpoint_interval = settings::kCheckpointInterval.Find(given);
+    if (commits && !options.checkpoint_interval)
+      options.checkpoint_interval = kDefaultCheckpointInterval;
+    if (const std::optional<std::string> folder = settings::kSavepointFolder.Find(given))
+      options.savepoint_folder = AbsolutePath(*folder);
+  }
+  options.checkpoint_min_pause = settings::kCheckpointMinPause.Get(given);
+  options.retained_checkpoints = settings::kRetainedCheckpoints.Get(given);
+  options.ignore_unclaimed_state = settings::kIgnoreUnclaimedState.Get(given);
+  options.restart =
+      settings::RestartPolicyOf(given, commits || options.checkpoint_interval, IsBounded(graph));
+  return commits || options.checkpoint_interval || options.savepoint_folder;
+}
+
+void AnnounceStart(const StartingPoint& start, const JobOptions& options) {
+  if (!start.checkpoint) return;
+  const bool edited = start.checkpoint->origin != options.origin && !start.checkpoint->finished;
+  if (edited && !options.streaming && start.is_savepoint)
+    throw UserError("A batch job can't start from a savepoint. Reset '{}'.",
+                    settings::kRecoveryPath.key);
+  if (edited && !options.streaming) {
+    throw UserError(
+        "The unfinished job was streaming, so it can't go on in batch mode. Undo the edit, or "
+        "start over with --fresh.");
+  }
+  const char* how = edited ? ", with the edited statement" : "";
+  Notice(start.is_savepoint
+             ? fmt::format("Starting {} from '{}'{}.", options.label, start.began_from.path, how)
+             : fmt::format("Resuming {} from checkpoint {}{}. To start over, use --fresh.",
+                           options.label, start.checkpoint->id, how));
+}
+
+}  // namespace
+
+CompiledPlan JobLauncher::Load(const std::string& text,
+                               const std::function<CompiledPlan()>& compile) const {
+  const PlannerContext context = session_.context();
+  CompiledPlan plan = ReadPlan(text, "the checkpoint");
+  std::optional<CompiledPlan> with_secrets;
+  RestoreSecrets(plan, context.settings, [&](const TableUse& use, const std::string& key) {
+    if (!with_secrets) with_secrets = compile();
+    std::optional<std::string> secret = FindSecret(*with_secrets, use, key);
+    if (secret || !context.catalogs.catalogs().contains(use.name.catalog)) return secret;
+    const std::optional<TableDefinition> table = context.catalogs.FindTable(use.name);
+    if (table && table->options.contains(key)) secret = table->options.at(key);
+    return secret;
+  });
+  return plan;
+}
+
+StartingPoint JobLauncher::StartingPointOf(const RunJournal::Step* step) const {
+  const PlannerContext context = session_.context();
+  std::optional<std::string> savepoint = settings::kRecoveryPath.Find(context.settings);
+  if (savepoint == "") savepoint.reset();
+  return FindStartingPoint(
+      context.environment.storage,
+      step != nullptr ? std::optional(journal_.CheckpointsOf(*step)) : std::nullopt, savepoint);
+}
+
+std::shared_ptr<Job> JobLauncher::Start(JobGraph graph, JobOptions options,
+                                        std::optional<Checkpoint> restored) const {
+  session_.ApplyMemoryLimit();
+  return StartJob(std::move(graph), std::move(options), std::move(restored),
+                  session_.context().environment, session_.executor());
+}
+
+// Rows that were shown can't be taken back, so a query is never resumed or restarted.
 void JobLauncher::Query(const QueryPlan& query) {
   const PlannerContext context = session_.context();
   SessionListener& listener = session_.listener();
-  const CompiledPlan plan = ReadPlan(WritePlan(query.plan), "the query");
+  if (!settings::kRecoveryPath.Find(context.settings).value_or("").empty())
+    Notice(
+        fmt::format("The query starts afresh: '{}' is for INSERTs.", settings::kRecoveryPath.key));
+  const CompiledPlan plan = Load(WritePlan(query.plan), [&] { return query.plan; });
   const auto sink = std::make_shared<ResultSink>(listener);
   JobGraph graph = Translate(plan, context, sink);
-  // Rows that were shown can't be taken back, so a query has nothing to resume.
-  JobOptions options = OptionsFor(plan, false);
-  options.checkpoint_interval.reset();
 
   listener.BeginResult({query.schema, query.retracts, IsBounded(graph), false, plan.time_zone});
-  const std::shared_ptr<Job> job = StartJob(std::move(graph), std::move(options), std::nullopt,
-                                            context.environment, session_.executor());
+  const std::shared_ptr<Job> job =
+      Start(std::move(graph), OptionsOf(plan, "SELECT", context.settings), std::nullopt);
   jobs_.Add({.label = "SELECT",
              .job = job,
              .on_ended = [&listener](bool finished) { listener.EndResult(finished); },
@@ -129,26 +197,33 @@ void JobLauncher::Query(const QueryPlan& query) {
 }
 
 void JobLauncher::Insert(const std::string& digest, const std::string& origin,
-                         const std::function<std::string()>& compile) {
+                         const std::function<CompiledPlan()>& compile) {
   const PlannerContext context = session_.context();
   RunJournal::Step* step = journal_.Claim(digest);
   if (step != nullptr && step->done) {
     if (step->origin != origin && TablesChanged(*step, compile)) journal_.RefuseEdit(*step);
     return Notice(fmt::format("Skipping {}, which is already done.", step->label));
   }
-  std::optional<Checkpoint> checkpoint =
-      step != nullptr ? journal_.CheckpointsOf(*step).LoadLatest() : std::nullopt;
-  const bool keeps_plan = checkpoint && (checkpoint->origin == origin || checkpoint->finished);
-  const std::string plan_text = keeps_plan ? checkpoint->plan : compile();
-  const CompiledPlan plan = ReadPlan(plan_text, "the checkpoint");
+  StartingPoint start = step != nullptr ? StartingPointOf(step) : StartingPoint{};
+  const auto holds_plan = [&] {
+    return start.checkpoint && (start.checkpoint->origin == origin || start.checkpoint->finished);
+  };
+  std::string plan_text = holds_plan() ? start.checkpoint->plan : WritePlan(compile());
+  CompiledPlan plan = Load(plan_text, compile);
   JobGraph graph = Translate(plan, context);
-  const bool commits = Commits(graph);
   const std::string label = fmt::format("INSERT INTO {}", fmt::join(SinksOf(plan), ", "));
+  JobOptions options = OptionsOf(plan, label, context.settings);
+  const bool needs_store = AddRecoveryOptions(graph, context.settings, options);
 
-  JobOptions options = OptionsFor(plan, commits);
-  if (step == nullptr && (commits || options.checkpoint_interval)) {
-    step = &journal_.Begin({.digest = digest, .label = label, .sinks = SinksOf(plan)});
-    checkpoint = journal_.CheckpointsOf(*step).LoadLatest();
+  if (step == nullptr) {
+    if (needs_store)
+      step = &journal_.Begin({.digest = digest, .label = label, .sinks = SinksOf(plan)});
+    start = StartingPointOf(step);
+    if (holds_plan()) {
+      plan_text = start.checkpoint->plan;
+      plan = Load(plan_text, compile);
+      graph = Translate(plan, context);
+    }
   }
   if (step != nullptr) {
     options.store.emplace(journal_.CheckpointsOf(*step));
@@ -157,20 +232,13 @@ void JobLauncher::Insert(const std::string& digest, const std::string& origin,
   }
   options.plan = plan_text;
   options.origin = origin;
-  if (checkpoint) {
-    if (!keeps_plan && !plan.streaming) {
-      throw UserError(
-          "The unfinished job was streaming, so it can't go on in batch mode. Undo the edit, or "
-          "start over with --fresh.");
-    }
-    Notice(fmt::format("Resuming {} from checkpoint {}{}. To start over, use --fresh.", label,
-                       checkpoint->id, keeps_plan ? "" : ", with the edited statement"));
-  }
+  options.began_from = start.began_from;
+  AnnounceStart(start, options);
 
+  const bool commits = Commits(graph);
   const bool waits = IsBounded(graph) || settings::kDmlSync.Get(context.settings);
   const std::shared_ptr<Job> job =
-      StartJob(std::move(graph), std::move(options), std::move(checkpoint), context.environment,
-               session_.executor());
+      Start(std::move(graph), std::move(options), std::move(start.checkpoint));
   const auto on_ended = [&journal = journal_, step, commits](bool finished) {
     if (finished && step != nullptr) journal.Finish(*step, commits);
   };

@@ -6,6 +6,7 @@
 #include "api/job_set.h"
 #include "api/run_journal.h"
 #include "api/session.h"
+#include "api/starting_point.h"
 #include "planner/planner.h"
 
 namespace moulin {
@@ -20,13 +21,15 @@ class JobLauncher {
   void Query(const QueryPlan& query);
 
   // `digest` is of the statement alone, and `origin` of all that its plan depends on. `compile`
-  // gives the plan's JSON, and is not called if a checkpoint holds the plan of this origin. Waits
-  // for a job that will end.
+  // gives the plan, unless a checkpoint holds that of this origin. Waits for a job that will end.
   void Insert(const std::string& digest, const std::string& origin,
-              const std::function<std::string()>& compile);
+              const std::function<CompiledPlan()>& compile);
 
  private:
-  JobOptions OptionsFor(const CompiledPlan& plan, bool commits) const;
+  CompiledPlan Load(const std::string& text, const std::function<CompiledPlan()>& compile) const;
+  StartingPoint StartingPointOf(const RunJournal::Step* step) const;
+  std::shared_ptr<Job> Start(JobGraph graph, JobOptions options,
+                             std::optional<Checkpoint> restored) const;
 
   Session& session_;
   RunJournal& journal_;

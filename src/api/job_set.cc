@@ -28,6 +28,8 @@ void JobSet::Collect() {
     listener_.JobEnded(report);
   }
   listener_.Progress(running);
+  if (!listener_.WantsSavepoint()) return;
+  for (const Entry& entry : entries_) entry.job->Savepoint();
 }
 
 void JobSet::WaitWhile(const std::function<bool()>& waiting, bool interruptible) {
@@ -59,8 +61,8 @@ void JobSet::WaitForAll() {
   WaitWhile([&] { return !entries_.empty(); }, true);
 }
 
-std::optional<Error> JobSet::StopAll() {
-  for (const Entry& entry : entries_) entry.job->Stop();
+std::optional<Error> JobSet::StopAll(bool drain) {
+  for (const Entry& entry : entries_) entry.job->Stop(drain);
   while (!entries_.empty()) {
     try {
       WaitWhile([&] { return !entries_.empty(); }, false);

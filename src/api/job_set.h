@@ -32,7 +32,7 @@ class JobSet {
   void Wait(const Job& job);
   void WaitForAll();
   // Stops every job, with a last checkpoint where it takes them. Gives the first failure.
-  std::optional<Error> StopAll();
+  std::optional<Error> StopAll(bool drain);
 
   // Whether any job ended before its input did.
   bool any_unfinished() const { return any_unfinished_; }

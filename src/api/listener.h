@@ -39,6 +39,8 @@ class SessionListener {
   virtual void JobEnded(const JobReport& /*job*/) {}
   // Asked as often as Progress is called, and between statements.
   virtual bool WantsStop() { return false; }
+  // Asked as often, and true once for each savepoint that every running job should take.
+  virtual bool WantsSavepoint() { return false; }
 };
 
 }  // namespace moulin

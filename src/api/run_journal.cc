@@ -1,5 +1,7 @@
 #include "api/run_journal.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
@@ -22,6 +24,13 @@ std::string FolderName(const std::string& name) {
   return fmt::format("{}-{:016x}", readable, HashBytes(name));
 }
 
+// S3 has no lock that a dead process lets go of, so there it keeps out this machine's others only.
+std::string LockFolderOf(const std::string& folder) {
+  if (!IsS3Path(folder)) return folder;
+  return std::filesystem::temp_directory_path() /
+         fmt::format("moulin-lock-{}-{:016x}", geteuid(), HashBytes(folder));
+}
+
 }  // namespace
 
 RunJournal::RunJournal(const Environment& environment, const std::string& root,
@@ -34,7 +43,7 @@ RunJournal::RunJournal(const Environment& environment, const std::string& root,
 }
 
 void RunJournal::Open(bool fresh) {
-  lock_ = FolderLock::TryAcquire(folder_);
+  lock_ = FolderLock::TryAcquire(LockFolderOf(folder_));
   if (!lock_)
     throw UserError(
         "Another process is running this script, and holds '{}'. Stop it first, or set another "
@@ -187,7 +196,7 @@ bool RunJournal::Close(bool success) {
   if (!success && std::ranges::any_of(steps_, matters)) return true;
   // The journal goes first, and alone: without it, whatever is left counts for nothing.
   storage_.Remove(JoinPath(folder_, "journal"));
-  storage_.Remove(folder_);
+  storage_.Discard(folder_);
   std::error_code not_empty;
   if (BaseName(root_) == ".moulin") std::filesystem::remove(root_, not_empty);
   lock_.reset();

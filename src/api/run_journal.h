@@ -7,7 +7,7 @@
 
 #include "base/environment.h"
 #include "base/folder_lock.h"
-#include "runtime/checkpoint.h"
+#include "runtime/checkpoint_store.h"
 
 namespace moulin {
 

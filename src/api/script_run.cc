@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "plan/secrets.h"
 #include "plan/settings.h"
 #include "planner/table_schema.h"
 #include "sql/lexer.h"
@@ -87,6 +88,7 @@ class ScriptRun {
  public:
   ScriptRun(const Script& script, Session& session)
       : text_(script.text),
+        drains_(script.drain),
         session_(session),
         context_(session.context()),
         statements_(sql::ParseScript(script.text)),
@@ -101,7 +103,8 @@ class ScriptRun {
     } catch (...) {
       failure = CurrentError();
     }
-    if (const std::optional<Error> stop_failure = jobs_.StopAll(); !failure) failure = stop_failure;
+    if (const std::optional<Error> stop_failure = jobs_.StopAll(drains_ && !failure); !failure)
+      failure = stop_failure;
     const bool stopped = jobs_.any_unfinished() || next_ < statements_.size();
     if (journal_.Close(!failure && !stopped)) {
       Notice(fmt::format("The run is unfinished, and kept in '{}'. The same command resumes it.",
@@ -199,7 +202,7 @@ class ScriptRun {
       if (key.starts_with("table.") || key == settings::kRuntimeMode.key)
         origin += fmt::format("{}={};", key, value);
     }
-    launcher_.Insert(digests_.job, DigestOf(origin), [&] { return WritePlan(plan()); });
+    launcher_.Insert(digests_.job, DigestOf(origin), plan);
   }
 
   void Execute(const sql::Insert& insert) {
@@ -225,8 +228,8 @@ class ScriptRun {
 
   void Execute(const sql::ExecutePlan& execute) {
     const std::string text = context_.environment.storage.ReadAll(execute.path);
-    ReadPlan(text, execute.path);
-    launcher_.Insert(digests_.job, DigestOf(text), [&] { return text; });
+    const CompiledPlan plan = ReadPlan(text, execute.path);
+    launcher_.Insert(digests_.job, DigestOf(text), [&] { return plan; });
   }
 
   // The results of a resumed run's early queries were shown before, and their tables may be gone.
@@ -274,7 +277,8 @@ class ScriptRun {
     Reply([&] {
       Answer answer{{.schema = {{"key", Type::String()}, {"value", Type::String()}}}};
       for (const auto& [key, value] : context_.settings)
-        answer.rows.push_back({Value(key), Value(value)});
+        answer.rows.push_back(
+            {Value(key), Value(IsSecret(key, value) ? std::string(kHiddenValue) : value)});
       return answer;
     });
   }
@@ -306,6 +310,7 @@ class ScriptRun {
   }
 
   std::string_view text_;
+  const bool drains_;
   Session& session_;
   const PlannerContext context_;
   const std::vector<sql::Statement> statements_;

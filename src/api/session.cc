@@ -11,6 +11,7 @@ Session::Session(const Environment& environment, Executor& executor, SessionList
     : environment_(environment),
       executor_(executor),
       listener_(listener),
+      default_memory_limit_bytes_(environment.memory.limit_bytes()),
       connectors_(std::move(connectors)) {}
 
 void Session::Set(const std::string& key, const std::string& value) {
@@ -33,6 +34,11 @@ void Session::Reset(const std::optional<std::string>& key) {
   const std::string canonical = settings::CanonicalKey(*key);
   settings_.erase(canonical);
   if (defaults_.contains(canonical)) settings_[canonical] = defaults_[canonical];
+}
+
+void Session::ApplyMemoryLimit() const {
+  environment_.memory.set_limit_bytes(
+      settings::kMemoryLimit.Find(settings_).value_or(ByteSize{default_memory_limit_bytes_}).bytes);
 }
 
 ScriptOutcome Session::Run(const Script& script) { return RunScript(script, *this); }

@@ -16,6 +16,8 @@ struct Script {
   std::string path;
   // Whether to forget an unfinished run, and not resume it.
   bool fresh = false;
+  // Whether a request to stop closes all windows first.
+  bool drain = false;
 };
 
 enum class ScriptOutcome : uint8_t {
@@ -39,6 +41,9 @@ class Session {
   // Returns, or throws, only once all its jobs have ended. An error's span is in the script's text.
   ScriptOutcome Run(const Script& script);
 
+  // The limit is one for all jobs, so the setting of the last to start counts.
+  void ApplyMemoryLimit() const;
+
   PlannerContext context() { return {catalogs_, connectors_, settings_, environment_}; }
   Executor& executor() { return executor_; }
   SessionListener& listener() { return listener_; }
@@ -47,6 +52,7 @@ class Session {
   const Environment& environment_;
   Executor& executor_;
   SessionListener& listener_;
+  const int64_t default_memory_limit_bytes_;
   ConnectorRegistry connectors_;
   CatalogSet catalogs_;
   OptionMap defaults_;

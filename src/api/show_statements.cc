@@ -33,7 +33,9 @@ std::string ExtrasOf(const TableColumn& column) {
   if (column.kind == TableColumn::Kind::kComputed) return "AS " + column.expression;
   if (column.kind == TableColumn::Kind::kPhysical) return "";
   return fmt::format("METADATA{}{}",
-                     column.metadata_key == column.name ? "" : " FROM " + Text(column.metadata_key),
+                     column.metadata_key == column.name && !column.has_from
+                         ? ""
+                         : " FROM " + Text(column.metadata_key),
                      column.is_virtual ? " VIRTUAL" : "");
 }
 

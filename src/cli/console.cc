@@ -43,9 +43,9 @@ void WriteError(std::string_view text) { std::fwrite(text.data(), 1, text.size()
 
 }  // namespace
 
-Console::Console(std::string output_format, const std::atomic<int>& stop_signal)
+Console::Console(std::string output_format, Signals& signals)
     : output_format_(std::move(output_format)),
-      stop_signal_(stop_signal),
+      signals_(signals),
       is_terminal_(isatty(STDERR_FILENO) != 0),
       shares_terminal_(isatty(STDOUT_FILENO) != 0),
       environment_(Environment::System()) {
@@ -67,7 +67,7 @@ void Console::Print(std::string_view text) {
   constexpr int kPatienceMillis = 2000;
   while (!text.empty()) {
     pollfd output{STDOUT_FILENO, POLLOUT, 0};
-    const bool stopping = stop_signal_ != 0;
+    const bool stopping = signals_.stop != 0;
     const int ready = poll(&output, 1, kPatienceMillis);
     if (ready == 0 && stopping) throw UserError("Nothing is reading standard output.");
     if (ready <= 0) continue;
@@ -115,13 +115,17 @@ void Console::JobEnded(const JobReport& job) {
   if (status.late_rows > 0)
     line += fmt::format("; dropped {}", Count(status.late_rows, "late row"));
   if (status.commits > 0) line += fmt::format("; {}", Count(status.commits, "commit"));
+  if (status.restarts > 0) {
+    line += fmt::format("; {}, of {} in all", Count(status.restarts, "restart"),
+                        Count(status.restarted_tasks, "task"));
+  }
   if (status.state == JobStatus::State::kStopped)
     line += fmt::format("; at checkpoint {}", status.last_checkpoint_id);
   Tell(line + ".");
 }
 
 bool Console::WantsStop() {
-  if (stop_signal_ == 0) return false;
+  if (signals_.stop == 0) return false;
   if (!std::exchange(told_of_stop_, true))
     Tell("Stopping. A second signal ends the program at once.");
   return true;

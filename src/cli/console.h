@@ -9,11 +9,17 @@
 
 namespace moulin {
 
+// What signal handlers have asked for.
+struct Signals {
+  std::atomic<int> stop = 0;  // the signal's number
+  std::atomic<bool> savepoint = false;
+};
+
 // The program's two streams: results go to standard output, and all else to standard error, where
 // a terminal also gets a line of live progress. It takes over notices for as long as it lives.
 class Console final : public SessionListener {
  public:
-  Console(std::string output_format, const std::atomic<int>& stop_signal);
+  Console(std::string output_format, Signals& signals);
   ~Console() override;
 
   // The system's, but for printing through here.
@@ -28,13 +34,14 @@ class Console final : public SessionListener {
   void Progress(const std::vector<JobReport>& running) override;
   void JobEnded(const JobReport& job) override;
   bool WantsStop() override;
+  bool WantsSavepoint() override { return signals_.savepoint.exchange(false); }
 
  private:
   void Print(std::string_view text);
   void EraseProgress();
 
   const std::string output_format_;
-  const std::atomic<int>& stop_signal_;
+  Signals& signals_;
   const bool is_terminal_;      // standard error
   const bool shares_terminal_;  // whether standard output is one too
   Environment environment_;

@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "api/session.h"
+#include "base/text.h"
 #include "cli/config_file.h"
 #include "cli/console.h"
 #include "connectors/builtin_connectors.h"
@@ -18,7 +19,7 @@
 namespace moulin {
 namespace {
 
-std::atomic<int> stop_signal = 0;
+Signals signals;
 
 std::atomic<int64_t> first_signal_millis = 0;
 
@@ -30,7 +31,7 @@ void OnStopSignal(int signal) {
   const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
   int64_t first = 0;
   if (first_signal_millis.compare_exchange_strong(first, now)) {
-    stop_signal = signal;
+    signals.stop = signal;
   } else if (now - first > kSameRequestMillis) {
     std::signal(signal, SIG_DFL);
     std::raise(signal);
@@ -40,6 +41,7 @@ void OnStopSignal(int signal) {
 void PrepareProcess() {
   std::signal(SIGINT, OnStopSignal);
   std::signal(SIGTERM, OnStopSignal);
+  std::signal(SIGUSR1, [](int /*signal*/) { signals.savepoint = true; });
   // A closed pipe or a full quota is then an error, after which running jobs still stop in order.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -70,32 +72,44 @@ void Configure(Session& session, const RunArguments& arguments) {
     }
   }
   for (const std::string& definition : arguments.definitions) {
-    const size_t equals = definition.find('=');
-    if (equals == std::string::npos)
-      throw UserError("-D{} lacks a value. Write -Dkey=value.", definition);
-    session.SetDefault(definition.substr(0, equals), definition.substr(equals + 1));
+    const auto [key, value] = SplitDefinition(definition);
+    session.SetDefault(key, value);
   }
 }
 
 }  // namespace
 
+std::pair<std::string, std::string> SplitDefinition(const std::string& definition) {
+  const size_t equals = definition.find('=');
+  if (equals == std::string::npos)
+    throw UserError("-D{} lacks a value. Write -Dkey=value.", definition);
+  return {definition.substr(0, equals), definition.substr(equals + 1)};
+}
+
+int ExitStatusOf(ErrorKind kind) {
+  return kind == ErrorKind::kUser || kind == ErrorKind::kData ? 1 : 2;
+}
+
 int RunCommand(const RunArguments& arguments) {
-  Console console(arguments.output, stop_signal);
+  Console console(arguments.output, signals);
   std::string text;
   try {
     text = ReadScript(arguments.script);
+    // A compiled plan is JSON, and no statement starts as that does.
+    if (Trim(text).starts_with('{')) text = "EXECUTE PLAN " + Quote(arguments.script, '\'');
     PrepareProcess();
     const std::unique_ptr<Executor> executor =
         MakeThreadExecutor(console.environment().clock, AvailableCores());
     Session session(console.environment(), *executor, console, BuiltinConnectors());
     Configure(session, arguments);
-    const ScriptOutcome outcome = session.Run({text, arguments.script, arguments.fresh});
+    const ScriptOutcome outcome =
+        session.Run({text, arguments.script, arguments.fresh, arguments.drain});
     // A finished run is forgotten, so a kill during teardown would make a supervisor repeat it.
-    std::_Exit(outcome == ScriptOutcome::kInterrupted ? 128 + stop_signal : 0);
+    std::_Exit(outcome == ScriptOutcome::kInterrupted ? 128 + signals.stop : 0);
   } catch (...) {
     const Error error = CurrentError();
     console.Tell("Error: " + RenderError(error, arguments.script, text));
-    return error.kind() == ErrorKind::kUser || error.kind() == ErrorKind::kData ? 1 : 2;
+    return ExitStatusOf(error.kind());
   }
 }
 

@@ -184,7 +184,7 @@ class PartialAggregateOperator final : public Operator {
   void Push(int /*input*/, Batch batch) override {
     constexpr int64_t kMostGroups = 1 << 16;  // about what stays in a core's cache
     groups_.Update(batch, table_.Resolve(EncodeKeys(batch, keys_)));
-    if (table_.size() >= kMostGroups) Flush();
+    if (table_.size() >= kMostGroups || context_.environment.memory.Exceeded()) Flush();
   }
 
   std::optional<Batch> Pull() override {
@@ -196,7 +196,11 @@ class PartialAggregateOperator final : public Operator {
 
  private:
   void Flush() {
-    if (table_.size() > 0) output_.Push(groups_.Close(table_.All(), table_));
+    if (table_.size() == 0) return;
+    EntryList all;
+    table_.BeginSweep();
+    while (StateEntry* group = table_.NextInSweep()) all.push_back(group);
+    output_.Push(groups_.Close(all, table_));
   }
 
   const std::vector<int> keys_;

@@ -34,11 +34,9 @@ StateEntry* ScheduledTable::NextDue() {
     return nullptr;
   }
   if (context_.watermark != kMaxTime) return nullptr;
-  if (!std::exchange(listed_, true)) remaining_ = table_.All();
-  if (remaining_.empty()) return nullptr;
-  StateEntry* entry = remaining_.back();
-  remaining_.pop_back();
-  return entry;
+  if (!std::exchange(sweeping_, true)) table_.BeginSweep();
+  StateEntry* unfinished = table_.PopDue(kMaxTime);
+  return unfinished != nullptr ? unfinished : table_.NextInSweep();
 }
 
 }  // namespace moulin

@@ -32,7 +32,8 @@ class ScheduledTable {
 
   // The entry of each row, after taking the late ones out of `batch`.
   EntryList Resolve(Batch& batch, std::optional<int> late_weight_column = std::nullopt);
-  // An entry whose result is now final, or null. Erases those that have expired.
+  // An entry whose result is now final, or null. One that is given a timer comes again. Erases
+  // those that have expired.
   StateEntry* NextDue();
   int64_t NextWakeMillis() const { return eager() ? table_.NextTimer() : kMaxTime; }
 
@@ -42,8 +43,7 @@ class ScheduledTable {
   std::vector<int> keys_;
   const OperatorContext& context_;
   RowTime time_;
-  EntryList remaining_;  // at the end of the input
-  bool listed_ = false;
+  bool sweeping_ = false;  // at the end of the input
 };
 
 }  // namespace moulin

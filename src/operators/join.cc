@@ -36,7 +36,8 @@ class JoinOperator final : public Operator {
     const Column keys = EncodeKeys(batch, spec_.inputs[input].keys);
     // Rows kept before the other input ended are no longer read, so they need no upkeep.
     probe_.keeps = !ended_[1 - input] && !(spec_.mode == JoinMode::kLookup && input == kLeft);
-    probe_.entries = probe_.keeps ? table_.Resolve(keys) : table_.Find(keys);
+    probe_.entries = probe_.keeps ? table_.Resolve(keys)
+                                  : table_.Find(keys, /*to_change=*/CountsMatches(1 - input));
     if (probe_.keeps) {
       probe_.encoded = EncodeRows(batch.columns, batch.rows);
       probe_.touched = table_.Distinct(probe_.entries);
@@ -63,7 +64,10 @@ class JoinOperator final : public Operator {
 
   void EndInput(int input) override {
     ended_[input] = true;
-    if (spec_.mode == JoinMode::kUntilEnd && WaitsForMatch(1 - input)) sweep_ = table_.All();
+    if (spec_.mode == JoinMode::kUntilEnd && WaitsForMatch(1 - input)) {
+      table_.BeginSweep();
+      sweeping_ = true;
+    }
   }
 
   int64_t NextWakeMillis() const override {
@@ -77,6 +81,13 @@ class JoinOperator final : public Operator {
   }
 
   StateTable* state() override { return &table_; }
+
+  EntryList HeldEntries() const override {
+    if (probe_.row == probe_.batch.rows) return {expiring_.entry};
+    EntryList held = probe_.entries;
+    held.insert(held.end(), probe_.touched.begin(), probe_.touched.end());
+    return held;
+  }
 
  private:
   // A batch of one input on its way through the other's rows.
@@ -94,6 +105,14 @@ class JoinOperator final : public Operator {
     int64_t matches = 0;                       // of the first row that is not finished
   };
 
+  // An entry on its way through a search for expired rows.
+  struct Expiring {
+    StateEntry* entry = nullptr;
+    int side = kLeft;
+    std::optional<OrderedMap::Iterator> next;  // the side's next row, if it has begun
+    int64_t next_expiry = kMaxTime;
+  };
+
   bool left_only() const { return spec_.kind == JoinKind::kSemi || spec_.kind == JoinKind::kAnti; }
   bool eager() const { return spec_.mode == JoinMode::kEager; }
 
@@ -102,6 +121,9 @@ class JoinOperator final : public Operator {
     if (side == kRight) return spec_.kind == JoinKind::kRight || spec_.kind == JoinKind::kFull;
     return spec_.kind == JoinKind::kLeft || spec_.kind == JoinKind::kFull ||
            spec_.kind == JoinKind::kAnti;
+  }
+  bool CountsMatches(int side) const {
+    return ShowsUnmatched(side) || (spec_.kind == JoinKind::kSemi && side == kLeft);
   }
   bool WaitsForMatch(int side) const {
     return ShowsUnmatched(side) &&
@@ -184,7 +206,7 @@ class JoinOperator final : public Operator {
     const int64_t copies = kept_[other].Copies(item);
     const int64_t before = kept_[other].Matches(item);
     const int64_t after = std::max<int64_t>(before + (IsRetraction(kind) ? -1 : 1), 0);
-    kept_[other].SetMatches(item, after);
+    if (CountsMatches(other)) kept_[other].SetMatches(item, after);
     probe_.matches += copies;
 
     const bool shown_if_unmatched = eager() && ShowsUnmatched(other);
@@ -249,22 +271,19 @@ class JoinOperator final : public Operator {
   // Forgets rows whose time is up, giving out those that waited for a match in vain. Returns false
   // if there was none to look at.
   bool ExpireSome() {
-    if (sweep_.empty() && table_.NextTimer() == kMaxTime) return false;
+    if (!sweeping_ && expiring_.entry == nullptr && table_.NextTimer() == kMaxTime) return false;
     const int64_t now =
         spec_.mode == JoinMode::kInterval ? setup_.context.watermark : setup_.NowMillis();
-    bool any = false;
-    while (!UnmatchedFull()) {
-      if (sweep_.empty()) {
-        StateEntry* due = table_.PopDue(now);
-        if (due == nullptr) break;
-        sweep_.push_back(due);
-      }
-      any = true;
-      StateEntry* entry = sweep_.back();
-      const int64_t next_expiry = std::min(Expire(entry, kLeft, now), Expire(entry, kRight, now));
-      if (UnmatchedFull()) break;
-      sweep_.pop_back();
-      if (next_expiry != kMaxTime) table_.SetTimer(entry, next_expiry);
+    int looks = 0;
+    for (; looks < setup_.context.batch_rows; ++looks) {
+      if (expiring_.entry == nullptr)
+        expiring_ = {sweeping_ ? table_.NextInSweep() : table_.PopDue(now)};
+      if (expiring_.entry == nullptr) break;
+      if (ExpireNextRow(now)) continue;
+      expiring_.next.reset();
+      if (expiring_.side++ == kLeft) continue;
+      StateEntry* entry = std::exchange(expiring_.entry, nullptr);
+      if (expiring_.next_expiry != kMaxTime) table_.SetTimer(entry, expiring_.next_expiry);
       EraseIfEmpty(entry);
     }
     for (const int side : {kLeft, kRight}) {
@@ -273,34 +292,32 @@ class JoinOperator final : public Operator {
       for (int row = 0; row < rows.rows; ++row) PickRows(row, kNone, RowKind::kInsert, 1);
       EmitPicked(side, rows, BatchBuilder(setup_.inputs[1 - side]).Finish());
     }
-    return any;
+    return looks > 0;
   }
 
-  bool UnmatchedFull() const {
-    return unmatched_[kLeft].size() + unmatched_[kRight].size() >= setup_.context.batch_rows;
-  }
-
-  // Returns when to look at this side of the entry again.
-  int64_t Expire(StateEntry* entry, int side, int64_t now) {
+  // Returns false once this side of the entry has no more rows to look at.
+  bool ExpireNextRow(int64_t now) {
+    const int side = expiring_.side;
     const JoinRows& kept = kept_[side];
-    OrderedMap& rows = kept.Of(entry);
-    int64_t next_expiry = kMaxTime;
-    for (OrderedMap::Iterator row = rows.begin(); row != rows.end() && !UnmatchedFull();) {
-      const int64_t expiry = ExpiryOf(side, kept.Time(*row));
-      if (expiry > now) {
-        if (kept.in_time_order() || expiry == kMaxTime) return expiry;
-        // Each look at a multiset reads all of it, so they are kept half a lifetime apart.
-        next_expiry = AddTime(now, spec_.inputs[side].ttl_millis / 2 + 1);
-        ++row;
-        continue;
-      }
-      if (WaitsForMatch(side) && kept.Matches(*row) == 0) {
-        for (int64_t copy = 0; copy < kept.Copies(*row); ++copy)
-          unmatched_[side].Add(kept.Row(*row));
-      }
-      row = rows.Erase(row);
+    OrderedMap& rows = kept.Of(expiring_.entry);
+    if (!expiring_.next) expiring_.next = rows.begin();
+    OrderedMap::Iterator& row = *expiring_.next;
+    if (row == rows.end()) return false;
+    const int64_t expiry = ExpiryOf(side, kept.Time(*row));
+    if (expiry > now) {
+      const bool is_earliest = kept.in_time_order() || expiry == kMaxTime;
+      // Each look at a multiset reads all of it, so they are kept half a lifetime apart.
+      expiring_.next_expiry =
+          std::min(expiring_.next_expiry,
+                   is_earliest ? expiry : AddTime(now, spec_.inputs[side].ttl_millis / 2 + 1));
+      ++row;
+      return !is_earliest;
     }
-    return next_expiry;
+    if (WaitsForMatch(side) && kept.Matches(*row) == 0) {
+      for (int64_t copy = 0; copy < kept.Copies(*row); ++copy) unmatched_[side].Add(kept.Row(*row));
+    }
+    row = rows.Erase(row);
+    return true;
   }
 
   const JoinSpec spec_;
@@ -316,7 +333,8 @@ class JoinOperator final : public Operator {
   RowList picked_own_;
   RowList picked_other_;
   std::vector<RowKind> picked_kinds_;
-  EntryList sweep_;  // entries to look through for expired rows
+  bool sweeping_ = false;  // through all entries, where no timer says which have rows to expire
+  Expiring expiring_;
   std::array<EncodedRows, 2> unmatched_;
   BatchQueue output_;
 };

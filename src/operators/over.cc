@@ -1,5 +1,7 @@
 #include "operators/over.h"
 
+#include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "operators/batch_queue.h"
@@ -7,6 +9,7 @@
 #include "operators/encoded_rows.h"
 #include "operators/idle_expiry.h"
 #include "operators/over_functions.h"
+#include "operators/sort.h"
 
 namespace moulin {
 namespace {
@@ -78,7 +81,7 @@ class OverOperator : public Operator {
 };
 
 // Gives each row its results once.
-class AppendingOverOperator final : public OverOperator {
+class AppendingOverOperator : public OverOperator {
  public:
   using OverOperator::OverOperator;
 
@@ -95,13 +98,9 @@ class AppendingOverOperator final : public OverOperator {
   std::optional<Batch> Pull() override {
     if (!output_.empty()) return output_.Pop();
     while (std::ssize(cursors_) < setup_.context.batch_rows) {
-      StateEntry* entry = schedule_.NextDue();
+      StateEntry* entry = NextDue();
       if (entry == nullptr) break;
-      OrderedMap::Iterator end = (*entry)[rows_].begin();
-      while (end != (*entry)[rows_].end() &&
-             (spec_.mode == OverMode::kAtEnd || TimeOf(*end) <= setup_.context.watermark))
-        ++end;
-      AddRun(entry, end);
+      AddRun(entry, EndOfNextPart(*entry));
     }
     if (runs_.empty()) return std::nullopt;
     Finish();
@@ -109,9 +108,39 @@ class AppendingOverOperator final : public OverOperator {
   }
 
  private:
+  virtual StateEntry* NextDue() { return schedule_.NextDue(); }
+
   // In order by time, a key is the marker of a value that is present, then the time.
   static int64_t TimeOf(const OrderedMap::Item& item) {
     return OrderedInt::Decode(item.key().data() + 1);
+  }
+
+  // Rows that tie in the order share a part if they share a result.
+  bool AreInseparable(const OrderedMap::Item& left, const OrderedMap::Item& right) const {
+    const auto sort_key = [](std::string_view key) {
+      return key.substr(0, key.size() - sizeof(OrderedInt));
+    };
+    const auto sees_peers = [&](const AggregateCall& call) {
+      return call.kernel.ends_with("RANK") || (!spec_.by_rows && IsAggregateKernel(call.kernel));
+    };
+    return sort_key(left.key()) == sort_key(right.key()) &&
+           std::ranges::any_of(spec_.calls, sees_peers);
+  }
+
+  OrderedMap::Iterator EndOfNextPart(StateEntry& entry) const {
+    const OrderedMap& rows = entry[rows_];
+    if (!spec_.in_parts()) return rows.end();
+    // No fewer new rows than are looked back at, or a long frame would be added up over and over.
+    const int64_t enough =
+        entry[finished_] + std::max<int64_t>(entry[finished_], setup_.context.batch_rows);
+    OrderedMap::Iterator end = rows.begin();
+    const OrderedMap::Item* previous = nullptr;
+    for (int64_t count = 0; end != rows.end(); ++end, ++count) {
+      if (spec_.mode == OverMode::kByTime && TimeOf(*end) > setup_.context.watermark) break;
+      if (count >= enough && !AreInseparable(*previous, *end)) break;
+      previous = &*end;
+    }
+    return end;
   }
 
   void Finish() {
@@ -135,12 +164,55 @@ class AppendingOverOperator final : public OverOperator {
     for (int row = run.begin; row < keep_from; ++row) ++position;
     rows.EraseBefore(position);
     (*run.partition)[finished_] = run.end - keep_from;
+    if (spec_.mode == OverMode::kAtEnd) return schedule_.table().SetTimer(run.partition, kMinTime);
     if (spec_.mode != OverMode::kByTime) return;
     position = rows.begin();
     for (int row = keep_from; row < run.end; ++row) ++position;
     if (position != rows.end()) return schedule_.table().SetTimer(run.partition, TimeOf(*position));
     expiry_.Review(schedule_.table(), run.partition);
   }
+};
+
+// For batch mode. It sorts its input first, so only one partition at a time is live, and a large
+// one goes to disk and comes back in order.
+class SortingOverOperator final : public AppendingOverOperator {
+ public:
+  SortingOverOperator(const OverSpec& spec, const OperatorSetup& setup, const Emission& emission)
+      : AppendingOverOperator(spec, setup, emission) {
+    RankSpec order{.order_columns = spec.keys, .orders = std::vector<SortOrder>(spec.keys.size())};
+    std::ranges::copy(spec.order_columns, std::back_inserter(order.order_columns));
+    std::ranges::copy(spec.orders, std::back_inserter(order.orders));
+    sort_ = MakeSortOperator(order, setup);
+  }
+
+  void Push(int input, Batch batch) override { sort_->Push(input, std::move(batch)); }
+  void EndInput(int input) override { sort_->EndInput(input); }
+
+  std::optional<Batch> Pull() override {
+    if (std::optional<Batch> results = AppendingOverOperator::Pull()) return results;
+    std::optional<Batch> sorted = sort_->Pull();
+    if (!sorted && !open_key_) return std::nullopt;
+    if (!sorted) CloseOpenPartition();
+    if (!sorted || sorted->rows == 0) return Batch{};
+    const EntryList entries = schedule_.Resolve(*sorted);
+    Store(*sorted, entries);
+    for (const StateEntry* entry : schedule_.table().Distinct(entries)) {
+      if (open_key_ && open_key_ != entry->key()) CloseOpenPartition();
+      open_key_ = entry->key();
+    }
+    return Batch{};
+  }
+
+ private:
+  StateEntry* NextDue() override { return schedule_.table().PopDue(kMinTime); }
+
+  void CloseOpenPartition() {
+    StateTable& table = schedule_.table();
+    table.SetTimer(table.Resolve(*std::exchange(open_key_, std::nullopt)), kMinTime);
+  }
+
+  std::unique_ptr<Operator> sort_;
+  std::optional<std::string> open_key_;  // of the partition that may have more rows to come
 };
 
 class UpdatingOverOperator final : public OverOperator {
@@ -198,6 +270,8 @@ std::unique_ptr<Operator> MakeOperator(const OverSpec& spec, const OperatorSetup
   Emission emission{.at_end = spec.mode == OverMode::kAtEnd, .ttl_millis = spec.ttl_millis};
   if (spec.mode == OverMode::kUpdating)
     return std::make_unique<UpdatingOverOperator>(spec, setup, emission);
+  if (spec.mode == OverMode::kAtEnd && !setup.context.streaming)
+    return std::make_unique<SortingOverOperator>(spec, setup, emission);
   if (spec.mode == OverMode::kByTime) {
     emission.at_time = MakeColumn(spec.order_columns[0], setup.inputs[0][spec.order_columns[0]]);
   }

@@ -14,7 +14,7 @@ struct FrameEdge {
 };
 
 enum class OverMode : uint8_t {
-  kAtEnd,      // whole partitions, at the end of the input
+  kAtEnd,      // at the end of the input
   kByTime,     // each row once the watermark reaches it; no function may look ahead
   kByArrival,  // each row at once; likewise
   kUpdating,   // every change computes its partition again, and gives out the difference
@@ -33,8 +33,14 @@ struct OverSpec {
   // LAG and LEAD (value, BIGINT offset, default).
   std::vector<AggregateCall> calls;
   OverMode mode = OverMode::kAtEnd;
-  int64_t lag_rows = 0;  // the furthest that LAG looks back
+  bool looks_ahead = true;  // whether any function does, and so needs its whole partition at once
+  int64_t lag_rows = 0;     // the furthest that LAG looks back
   int64_t ttl_millis = 0;
+
+  // Whether a partition's results may be computed a part at a time.
+  bool in_parts() const {
+    return mode == OverMode::kAtEnd ? !looks_ahead : mode != OverMode::kUpdating;
+  }
 };
 
 std::unique_ptr<Operator> MakeOperator(const OverSpec& spec, const OperatorSetup& setup);

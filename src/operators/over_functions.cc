@@ -12,8 +12,8 @@ bool IsAggregateKernel(std::string_view over_call) {
 
 OverFunctions::OverFunctions(const OverSpec& spec, const OperatorSetup& setup, StateLayout& layout)
     : spec_(spec),
-      streaming_(spec.mode == OverMode::kByTime || spec.mode == OverMode::kByArrival),
-      running_(streaming_ && spec.start.unbounded),
+      in_parts_(spec.in_parts()),
+      running_(in_parts_ && spec.start.unbounded),
       counters_(layout.Add<Counters>()) {
   StateLayout scratch;
   for (const AggregateCall& call : spec.calls) {
@@ -94,7 +94,7 @@ int OverFunctions::FindEdge(const OverRun& run, const Place& place, bool is_end,
 
 void OverFunctions::FindPlaces(const OverRun& run) {
   places_.clear();
-  const Counters before = streaming_ ? (*run.partition)[counters_] : Counters{};
+  const Counters before = in_parts_ ? (*run.partition)[counters_] : Counters{};
   Place place{.peers_end = run.first_new,
               .row_number = before.rows,
               .dense_rank = before.peer_groups,
@@ -113,7 +113,7 @@ void OverFunctions::FindPlaces(const OverRun& run) {
     place.frame_end = FindEdge(run, place, true, place.frame_end);
     places_.push_back(place);
   }
-  if (streaming_) (*run.partition)[counters_] = {place.row_number, place.dense_rank};
+  if (in_parts_) (*run.partition)[counters_] = {place.row_number, place.dense_rank};
 }
 
 // Slides the frame along, adding the rows that enter it and taking out those that leave.

@@ -54,7 +54,7 @@ class OverFunctions {
   const OverSpec spec_;
   // Whether partitions come in several runs, and whether their aggregates then never let go of a
   // row.
-  const bool streaming_;
+  const bool in_parts_;
   const bool running_;
   const StateField<Counters> counters_;
   std::vector<std::optional<Accumulator>> accumulators_;  // for each call that is an aggregate

@@ -6,6 +6,7 @@
 #include "operators/batch_queue.h"
 #include "operators/encoded_rows.h"
 #include "operators/idle_expiry.h"
+#include "operators/sort.h"
 
 namespace moulin {
 namespace {
@@ -101,7 +102,9 @@ class RankOperator final : public Operator {
 
   std::optional<Batch> Pull() override {
     if (!output_.empty()) return output_.Pop();
-    while (emitted_.size() < setup_.context.batch_rows) {
+    for (int steps = 0; emitted_.size() < setup_.context.batch_rows; ++steps) {
+      // The rows before the first rank give no output, however many they are.
+      if (steps > 4 * setup_.context.batch_rows) return TakeOutput();
       if (!cursor_) {
         due_ = schedule_.NextDue();
         if (due_ == nullptr) break;
@@ -121,6 +124,7 @@ class RankOperator final : public Operator {
 
   int64_t NextWakeMillis() const override { return schedule_.NextWakeMillis(); }
   StateTable* state() override { return &schedule_.table(); }
+  EntryList HeldEntries() const override { return {cursor_ ? due_ : nullptr}; }
 
  private:
   static constexpr int64_t kClosed = -1;  // in place of a count of arrivals
@@ -251,6 +255,7 @@ class RankOperator final : public Operator {
 }  // namespace
 
 std::unique_ptr<Operator> MakeOperator(const RankSpec& spec, const OperatorSetup& setup) {
+  if (IsPlainSort(spec) && !setup.context.streaming) return MakeSortOperator(spec, setup);
   return std::make_unique<RankOperator>(spec, setup);
 }
 

@@ -36,7 +36,8 @@ class SessionOperator final : public Operator {
       if (closing_ == nullptr && !FindClosedSession()) break;
       EmitFromClosing();
     }
-    if (output_.size() == 0) return std::nullopt;
+    const bool paused = std::exchange(hops_, 0) >= kMostHops;
+    if (output_.size() == 0) return paused ? std::optional(Batch{}) : std::nullopt;
     Batch batch = output_.Decode(setup_.inputs[0]);
     batch.columns.push_back(starts_.Finish());
     batch.columns.push_back(ends_.Finish());
@@ -44,8 +45,12 @@ class SessionOperator final : public Operator {
   }
 
   StateTable* state() override { return &table_; }
+  EntryList HeldEntries() const override { return {closing_}; }
 
  private:
+  // Bounds one Pull's search for the ends of sessions, since each hop may read a page from disk.
+  static constexpr int kMostHops = 1024;
+
   int64_t ClosingTime(int64_t last_row_time) const {
     return AddTime(last_row_time, spec_.gap_millis - 1);
   }
@@ -56,18 +61,21 @@ class SessionOperator final : public Operator {
   }
 
   bool FindClosedSession() {
-    while (StateEntry* entry = table_.PopDue(setup_.context.watermark)) {
+    while (hops_ < kMostHops) {
+      StateEntry* entry = table_.PopDue(setup_.context.watermark);
+      if (entry == nullptr) break;
       const OrderedMap& rows = (*entry)[rows_];
       if (rows.empty()) {
         table_.Erase(entry);
         continue;
       }
       int64_t& last = (*entry)[unbroken_until_];
-      for (auto row = FirstAtOrAfter(rows, last); row != rows.end(); ++row) {
-        if (TimeOf(*row) > AddTime(last, spec_.gap_millis)) break;
-        last = TimeOf(*row);
+      for (; hops_ < kMostHops; ++hops_) {
+        const int64_t reached =
+            TimeOf(*--FirstAtOrAfter(rows, AddTime(last, spec_.gap_millis + 1)));
+        if (std::exchange(last, reached) == reached) break;
       }
-      if (ClosingTime(last) <= setup_.context.watermark) {
+      if (hops_ < kMostHops && ClosingTime(last) <= setup_.context.watermark) {
         closing_ = entry;
         closing_start_ = TimeOf(rows.front());
         return true;
@@ -105,6 +113,7 @@ class SessionOperator final : public Operator {
   StateTable table_;
   StateEntry* closing_ = nullptr;
   int64_t closing_start_ = 0;
+  int hops_ = 0;
   EncodedRows output_;
   ColumnBuilder starts_{Type::Timestamp(3)};
   ColumnBuilder ends_{Type::Timestamp(3)};

@@ -69,7 +69,7 @@ struct CompiledPlan {
   std::vector<PlanNode> nodes;  // inputs come before the nodes that read them
 };
 
-// The plan as JSON, with a format version and a checksum.
+// The plan as JSON, with a format version and a checksum, and without its secrets.
 std::string WritePlan(const CompiledPlan& plan);
 // `origin` names the text in messages.
 CompiledPlan ReadPlan(std::string_view text, std::string_view origin);

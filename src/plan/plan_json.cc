@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "plan/compiled_plan.h"
 #include "plan/json_fields.h"
+#include "plan/secrets.h"
 
 namespace moulin {
 
@@ -149,6 +150,7 @@ void Describe(Fields& field, OverSpec& spec) {
   field("range-value", spec.range_value);
   field("calls", spec.calls);
   field("mode", spec.mode);
+  field("looks-ahead", spec.looks_ahead);
   field("lag-rows", spec.lag_rows);
   field("ttl-ms", spec.ttl_millis);
 }
@@ -257,6 +259,7 @@ std::string Fingerprint(const PlanNode& node) {
 std::string WritePlan(const CompiledPlan& plan) {
   json out = {{"moulin-plan", kVersion}};
   CompiledPlan copy = plan;
+  HideSecrets(copy);
   Fields(out, /*reading=*/false)("plan", copy);
   out["checksum"] = ChecksumOf(out["plan"]);
   return Dump(out, 1) + "\n";
@@ -273,7 +276,15 @@ CompiledPlan ReadPlan(std::string_view text, std::string_view origin) {
     if (in.contains("flinkVersion"))
       throw UserError("Flink compiled it. Compile the statement again with Moulin.");
     if (!in.contains("moulin-plan")) throw UserError("It is not a compiled plan.");
-    if (in["moulin-plan"].get<int64_t>() > kVersion) throw UserError("A newer Moulin compiled it.");
+    if (const auto version = in["moulin-plan"].get<int64_t>(); version > kVersion) {
+      throw UserError("It has format version {}, from a newer Moulin. This one reads up to {}.",
+                      version, kVersion);
+    }
+    // Before the checksum, since this says more about what is wrong.
+    for (json& node : in.at("plan").at("nodes")) {
+      NodeType type{};
+      Fields(node, /*reading=*/true)("type", type);
+    }
     if (in.at("checksum") != ChecksumOf(in.at("plan"))) {
       throw UserError("It was edited or damaged. Compile the statement again.");
     }

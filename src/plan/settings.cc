@@ -12,6 +12,14 @@
 #include "state/key_group.h"
 
 namespace moulin::settings {
+namespace {
+
+OptionSpecs WithRuntime(OptionSpecs specs) {
+  specs.insert(specs.end(), OfRuntime().begin(), OfRuntime().end());
+  return specs;
+}
+
+}  // namespace
 
 const Option<std::string> kRuntimeMode({
     .key = "execution.runtime-mode",
@@ -43,35 +51,6 @@ const Option<Duration> kWatermarkInterval({
     .key = "pipeline.auto-watermark-interval",
     .default_text = "200 ms",
     .description = "The least time between a source's watermarks.",
-});
-const Option<std::string> kCheckpointFolder({
-    .key = "execution.checkpointing.dir",
-    .default_text = ".moulin",
-    .description = "Holds a folder for each unfinished run.",
-    .aliases = {"state.checkpoints.dir"},
-});
-const Option<Duration> kCheckpointInterval({
-    .key = "execution.checkpointing.interval",
-    .description = "The time between a streaming job's checkpoints, and so between its commits. "
-                   "Without it, a job that commits takes one every 10 s, and any other takes none.",
-    .minimum = 1,
-});
-const Option<Duration> kCheckpointMinPause({
-    .key = "execution.checkpointing.min-pause",
-    .default_text = "0",
-    .description = "The least time from the end of one checkpoint to the start of the next.",
-});
-const Option<std::string> kCheckpointMode({
-    .key = "execution.checkpointing.mode",
-    .default_text = "exactly_once",
-    .description = "Checkpoints are always exactly once, which meets either choice.",
-    .choices = {"exactly_once", "at_least_once"},
-});
-const Option<bool> kIgnoreUnclaimedState({
-    .key = "execution.state-recovery.ignore-unclaimed-state",
-    .default_text = "false",
-    .description = "Lets an edited statement resume without the state that no longer fits it.",
-    .aliases = {"execution.savepoint.ignore-unclaimed-state"},
 });
 const Option<std::string> kTimeZone({
     .key = "table.local-time-zone",
@@ -193,37 +172,32 @@ const OptionSpecs& OfEveryTable() {
 }
 
 const OptionSpecs& All() {
-  static const OptionSpecs specs = {&kRuntimeMode,
-                                    &kParallelism,
-                                    &kBatchRows,
-                                    &kPipelineName,
-                                    &kWatermarkInterval,
-                                    &kCheckpointFolder,
-                                    &kCheckpointInterval,
-                                    &kCheckpointMinPause,
-                                    &kCheckpointMode,
-                                    &kIgnoreUnclaimedState,
-                                    &kTimeZone,
-                                    &kDmlSync,
-                                    &kOptionsHints,
-                                    &kForceRecompile,
-                                    &kStateTtl,
-                                    &kIdleTimeout,
-                                    &kCdcEventsDuplicate,
-                                    &kLegacyCast,
-                                    &kNotNullEnforcer,
-                                    &kTypeLengthEnforcer,
-                                    &kUpsertMaterialize,
-                                    &kAggregatePhases,
-                                    &kJoinReorder,
-                                    &kDialect,
-                                    &kNonDeterministicUpdates,
-                                    &kS3Endpoint,
-                                    &kS3Region,
-                                    &kS3PathStyle,
-                                    &kS3AccessKey,
-                                    &kS3SecretKey,
-                                    &kS3SessionToken};
+  static const OptionSpecs specs = WithRuntime({&kRuntimeMode,
+                                                &kParallelism,
+                                                &kBatchRows,
+                                                &kPipelineName,
+                                                &kWatermarkInterval,
+                                                &kTimeZone,
+                                                &kDmlSync,
+                                                &kOptionsHints,
+                                                &kForceRecompile,
+                                                &kStateTtl,
+                                                &kIdleTimeout,
+                                                &kCdcEventsDuplicate,
+                                                &kLegacyCast,
+                                                &kNotNullEnforcer,
+                                                &kTypeLengthEnforcer,
+                                                &kUpsertMaterialize,
+                                                &kAggregatePhases,
+                                                &kJoinReorder,
+                                                &kDialect,
+                                                &kNonDeterministicUpdates,
+                                                &kS3Endpoint,
+                                                &kS3Region,
+                                                &kS3PathStyle,
+                                                &kS3AccessKey,
+                                                &kS3SecretKey,
+                                                &kS3SessionToken});
   return specs;
 }
 
@@ -246,18 +220,18 @@ const OptionSpecs& Inert() {
       "execution.checkpointing.incremental",
       "execution.checkpointing.local-backup.*",
       "execution.checkpointing.max-concurrent-checkpoints",
-      "execution.checkpointing.num-retained",
-      "execution.checkpointing.savepoint-dir",
       "execution.checkpointing.storage",
       "execution.checkpointing.timeout",
       "execution.checkpointing.tolerable-failed-checkpoints",
       "execution.checkpointing.unaligned*",
       "execution.planner",
       "execution.result-mode",
+      "execution.savepoint-restore-mode",
+      "execution.state-recovery.claim-mode",
+      "execution.state-recovery.from-local",
       "execution.target",
       "heartbeat.*",
       "historyserver.*",
-      "io.tmp.dirs",
       "jobmanager.*",
       "metrics.*",
       "pekko.*",
@@ -275,15 +249,12 @@ const OptionSpecs& Inert() {
       "pipeline.time-characteristic",
       "pipeline.vertex-*",
       "rest.*",
-      "restart-strategy*",
       "slot.*",
       "slotmanager.*",
       "sql-client.*",
       "state.backend*",
       "state.changelog.*",
       "state.checkpoint-storage",
-      "state.checkpoints.num-retained",
-      "state.savepoints.dir",
       "table.display.max-column-width",
       "table.exec.async-*",
       "table.exec.deduplicate.*",
@@ -323,7 +294,7 @@ const OptionSpecs& Inert() {
 std::string CanonicalKey(const std::string& key) {
   const auto spec =
       std::ranges::find_if(All(), [&](const OptionSpec* each) { return each->Matches(key); });
-  return spec == All().end() ? key : (*spec)->key;
+  return spec == All().end() || (*spec)->key.ends_with('*') ? key : (*spec)->key;
 }
 
 bool Check(const std::string& key, const std::string& value) {
@@ -333,6 +304,7 @@ bool Check(const std::string& key, const std::string& value) {
   ValidateOptions(options, All(), "a session");
   if (kTimeZone.IsSet(options)) TimeZone::Get(TimeZoneName(options));
   if (kParallelism.IsSet(options)) Parallelism(options);
+  CheckRuntimeValues(options);
   constexpr int64_t kMostBatchRows = 1 << 20;
   if (kBatchRows.Get(options) > kMostBatchRows) {
     throw UserError("Option '{}' is '{}', but must be at most {}.", key, value, kMostBatchRows);

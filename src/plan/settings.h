@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/options.h"
+#include "plan/runtime_settings.h"
 
 namespace moulin::settings {
 
@@ -14,10 +15,6 @@ extern const Option<int64_t> kParallelism;
 extern const Option<int64_t> kBatchRows;
 extern const Option<std::string> kPipelineName;
 extern const Option<Duration> kWatermarkInterval;
-extern const Option<std::string> kCheckpointFolder;
-extern const Option<Duration> kCheckpointInterval;
-extern const Option<Duration> kCheckpointMinPause;
-extern const Option<bool> kIgnoreUnclaimedState;
 extern const Option<std::string> kTimeZone;
 extern const Option<bool> kDmlSync;
 extern const Option<bool> kOptionsHints;

@@ -87,6 +87,8 @@ class NodeTranslator {
     OperatorNode body =
         Operate([spec](const OperatorSetup& setup) { return MakeOperator(spec, setup); });
     if constexpr (std::is_same_v<Spec, JoinSpec>) body.preferred_input = spec.build_input;
+    if constexpr (requires { spec.keys; }) body.keys = {spec.keys};
+    if constexpr (requires { spec.inputs; }) body.keys = {spec.inputs[0].keys, spec.inputs[1].keys};
     return body;
   }
 

@@ -200,6 +200,8 @@ class Inference {
   bool streaming_;
 };
 
+}  // namespace
+
 bool LooksAhead(const logical::Over& over) {
   const auto follows = [](const logical::Over::Edge& edge) {
     return edge.offset && (!edge.offset->IsLiteral() || WidthOf(edge.offset->type.layout()) > 8 ||
@@ -215,8 +217,6 @@ bool LooksAhead(const logical::Over& over) {
            call.kernel == "CUME_DIST";
   });
 }
-
-}  // namespace
 
 void Infer(Rel& rel, bool streaming) {
   for (const RelPtr& input : rel.inputs) {

@@ -24,6 +24,7 @@ enum class RankMode : uint8_t {
   kUpdating,
 };
 RankMode ModeOf(const logical::Rank& rank, const Rel& input, bool streaming);
+bool LooksAhead(const logical::Over& over);
 OverMode ModeOf(const logical::Over& over, const Rel& input, bool streaming);
 
 }  // namespace moulin

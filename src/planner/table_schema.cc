@@ -34,6 +34,7 @@ TableColumn ToColumn(const sql::ColumnDefinition& definition) {
                                             : Kind::kPhysical,
           .expression = definition.computed ? sql::ToSql(*definition.computed) : "",
           .metadata_key = definition.metadata_key.value_or(""),
+          .has_from = definition.has_from,
           .is_virtual = definition.is_virtual,
           .comment = definition.comment.value_or("")};
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runtime/operator_host.h"
+
 namespace moulin {
 namespace {
 
@@ -24,6 +26,11 @@ class SinkOperator final : public Operator {
   int64_t rows_ = 0;
 };
 
+void SpillIfNeeded(Operator& op) {
+  StateTable* state = op.state();
+  if (state != nullptr && state->ShouldSpill()) state->Spill(op.HeldEntries());
+}
+
 }  // namespace
 
 struct Chain::Stage {
@@ -38,33 +45,35 @@ struct Chain::Stage {
   bool ended = false;
 };
 
-Chain::Chain(const SubtaskContext& context) : context_(context) {}
+Chain::Chain(const OperatorContext& context) : context_(context) {}
 Chain::~Chain() = default;
 
-void Chain::AddNode(int index, const JobNode& node, const NodeSnapshot& restored) {
-  Stage& stage = *stages_.emplace_back(std::make_unique<Stage>(
-      index, OperatorContext{context_, restored.watermark}, WatermarkMerger(node.inputs.size())));
+void Chain::AddNode(int index, const JobNode& node, const NodeSnapshot& restored,
+                    const std::string& state_folder) {
+  Stage& stage = *stages_.emplace_back(
+      std::make_unique<Stage>(index, context_, WatermarkMerger(node.inputs.size())));
   stage_of_node_[index] = &stage;
+  stage.context.watermark = restored.watermark;
   if (const auto* sink = std::get_if<SinkNode>(&node.body)) {
     auto writer = std::make_unique<SinkOperator>(sink->sink->CreateWriter(context_));
     stage.sink = writer.get();
     stage.op = std::move(writer);
     return;
   }
-  stage.op = std::get<OperatorNode>(node.body).make(stage.context);
+  stage.op = HostOperator(std::get<OperatorNode>(node.body), stage.context);
   // Only state can be harmed by a watermark that starts again, and only nodes with state keep
   // their uids when a statement is edited.
   if (stage.op->state() == nullptr) stage.context.watermark = kMinTime;
-  for (const auto& [group, bytes] : restored.key_groups) {
+  for (const StateSnapshot& part : restored.state) {
     MOULIN_CHECK(stage.op->state() != nullptr);
-    stage.op->state()->Restore(bytes);
+    stage.op->state()->Restore(part, context_.environment.storage, state_folder);
   }
 }
 
 void Chain::Emit(int node, const StreamElement& element) {
   Outlets& outlets = outlets_[node];
   for (const Outlets::Port port : outlets.ports) Deliver(port, element);
-  for (ExchangeWriter& writer : outlets.writers) writer.Write(element);
+  for (const auto& writer : outlets.writers) writer->Write(element);
 }
 
 void Chain::Deliver(Outlets::Port port, const StreamElement& element) {
@@ -74,7 +83,8 @@ void Chain::Deliver(Outlets::Port port, const StreamElement& element) {
 bool Chain::RunOne() {
   for (const auto& stage : std::views::reverse(stages_)) {
     if (stage->may_have_output) {
-      const std::optional<Batch> batch = stage->op->Pull();
+      const std::optional<Batch> batch = PullFrom(*stage->op);
+      SpillIfNeeded(*stage->op);
       if (!batch) Settle(*stage);
       if (batch && batch->rows > 0) Emit(stage->node, *batch);
       return true;
@@ -141,20 +151,31 @@ bool Chain::PrepareNext() {
   return stage.may_have_output = true;
 }
 
-std::map<int, NodeSnapshot> Chain::Checkpoint(bool with_state) {
+ChainSnapshot Chain::Checkpoint(bool with_state) {
   prepared_ = 0;
   for (auto& [node, outlets] : outlets_) {
-    for (ExchangeWriter& writer : outlets.writers) writer.Write(Barrier{});
+    for (const auto& writer : outlets.writers) writer->Write(Barrier{});
   }
-  std::map<int, NodeSnapshot> snapshots;
+  ChainSnapshot taken;
   for (const auto& stage : stages_) {
-    NodeSnapshot& snapshot = snapshots[stage->node];
+    NodeSnapshot& snapshot = taken.nodes[stage->node];
     snapshot.watermark = stage->context.watermark;
     if (stage->sink != nullptr) snapshot.committables = stage->sink->writer().PrepareCommit();
-    if (with_state && stage->op->state() != nullptr)
-      snapshot.key_groups = stage->op->state()->Snapshot();
+    if (!with_state || stage->op->state() == nullptr) continue;
+    PendingSnapshot pending = stage->op->state()->Snapshot();
+    snapshot.state.push_back(std::move(pending.snapshot));
+    if (pending.upload) taken.uploads[stage->node] = std::move(pending.upload);
   }
-  return snapshots;
+  return taken;
+}
+
+bool Chain::Relieve() {
+  bool can_spill = false;
+  for (const auto& stage : stages_) {
+    SpillIfNeeded(*stage->op);
+    can_spill |= stage->op->state() != nullptr && stage->op->state()->CanSpill();
+  }
+  return can_spill;
 }
 
 bool Chain::OutputFull() const {
@@ -165,7 +186,7 @@ bool Chain::OutputFull() const {
 
 void Chain::FlushOutput() {
   for (auto& [node, outlets] : outlets_) {
-    for (ExchangeWriter& writer : outlets.writers) writer.Flush();
+    for (const auto& writer : outlets.writers) writer->Flush();
   }
 }
 

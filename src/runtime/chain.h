@@ -20,18 +20,26 @@ struct Outlets {
     int input;
   };
   std::vector<Port> ports;
-  std::vector<ExchangeWriter> writers;
+  std::vector<std::unique_ptr<ExchangeWriter>> writers;
+};
+
+// A chain's part of a checkpoint, before the files of its state are stored.
+struct ChainSnapshot {
+  std::map<int, NodeSnapshot> nodes;
+  std::map<int, decltype(PendingSnapshot::upload)> uploads;  // by node
 };
 
 // The operators and sink writers of one task. Each has a queue of events, and the one furthest
 // downstream that has work goes first, so no more than a batch or so waits at any of them.
 class Chain {
  public:
-  explicit Chain(const SubtaskContext& context);
+  // Each operator gets a copy of `context`.
+  explicit Chain(const OperatorContext& context);
   ~Chain();
 
   // Nodes are added in the graph's order. Sources have outlets only.
-  void AddNode(int index, const JobNode& node, const NodeSnapshot& restored);
+  void AddNode(int index, const JobNode& node, const NodeSnapshot& restored,
+               const std::string& state_folder);
   void SetOutlets(int node, Outlets outlets) { outlets_[node] = std::move(outlets); }
 
   // Sends a node's output on, or queues an element that came through an exchange.
@@ -48,7 +56,11 @@ class Chain {
   // all have been told.
   bool PrepareNext();
   // Takes the snapshots, and sends the barrier on.
-  std::map<int, NodeSnapshot> Checkpoint(bool with_state);
+  ChainSnapshot Checkpoint(bool with_state);
+
+  // Spills state if memory is short. Returns whether any that stays is large enough to be asked
+  // again, as other tasks grow.
+  bool Relieve();
 
   bool OutputFull() const;
   void FlushOutput();
@@ -60,7 +72,7 @@ class Chain {
   void Consume(Stage& stage);
   void Settle(Stage& stage);
 
-  SubtaskContext context_;
+  OperatorContext context_;
   std::vector<std::unique_ptr<Stage>> stages_;
   std::map<int, Stage*> stage_of_node_;
   std::map<int, Outlets> outlets_;

@@ -1,13 +1,14 @@
-// A job's coordinator: it hands out splits, runs checkpoints one at a time, and commits them.
+// A job's coordinator. It decides when to take a checkpoint, what a failure restarts, and when the
+// job has ended.
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <mutex>
 
-#include "runtime/deployment.h"
+#include "base/log.h"
+#include "runtime/checkpoint_coordinator.h"
 #include "runtime/job.h"
-#include "runtime/source_coordinator.h"
 
 namespace moulin {
 namespace {
@@ -15,12 +16,10 @@ namespace {
 using Reason = TriggerCheckpoint::Reason;
 using State = JobStatus::State;
 
-constexpr int64_t kSplitRetryMillis = 50;
-
 void RefuseUnclaimedState(const JobGraph& graph, const Checkpoint& restored) {
   std::vector<std::string> unclaimed;
   for (const auto& [uid, node] : restored.nodes) {
-    const bool has_state = node.coordinator_state || !node.key_groups.empty();
+    const bool has_state = node.coordinator_state || node.CountKeys() > 0;
     if (has_state && std::ranges::count(graph, uid, &JobNode::uid) == 0) unclaimed.push_back(uid);
   }
   if (unclaimed.empty()) return;
@@ -30,54 +29,49 @@ void RefuseUnclaimedState(const JobGraph& graph, const Checkpoint& restored) {
       fmt::join(unclaimed, "; "));
 }
 
+bool MayPass(const Error& error) {
+  return error.kind() == ErrorKind::kRetryable || error.kind() == ErrorKind::kOutcomeUnknown;
+}
+
 class Coordinator final : public Job, public Activity {
  public:
-  Coordinator(JobGraph graph, JobOptions options, const Environment& environment,
-              Executor& executor)
-      : graph_(std::make_shared<const JobGraph>(std::move(graph))),
-        options_(std::move(options)),
-        environment_(environment),
-        executor_(executor),
-        mailbox_(std::make_shared<Mailbox<CoordinatorMessage>>(executor)) {
-    status_.started_millis = Now();
+  Coordinator(JobGraph graph, JobOptions options, Checkpoint restored,
+              const Environment& environment, Executor& executor)
+      : job_(std::move(graph), std::move(options), environment, executor),
+        strategy_(job_.options.restart, environment.make_random()),
+        latest_(std::move(restored)) {
+    status_.started_millis = job_.NowMillis();
     published_ = status_;
   }
 
-  void Start(Checkpoint restored, const std::shared_ptr<Activity>& self) {
-    if (!options_.ignore_unclaimed_state) RefuseUnclaimedState(*graph_, restored);
-    status_.last_checkpoint_id = restored.id;
-    OpenConnectors(restored);
-    if (restored.id > 0) NoteCommits(CommitUpTo(restored.id));
-    if (restored.finished) {
-      outcome_ = State::kFinished;
-    } else {
-      StartTasks(std::move(restored));
-    }
-    executor_.Start(mailbox_->owner(), self);
+  void Start(const std::shared_ptr<Activity>& self) {
+    if (!job_.options.ignore_unclaimed_state) RefuseUnclaimedState(job_.graph, latest_);
+    if (job_.options.store) first_id_ = job_.options.store->LatestId();
+    last_id_ = first_id_ = std::max(first_id_, latest_.id);
+    Open();
+    job_.executor.Start(job_.coordinator->owner(), self);
   }
 
   JobStatus status() const override {
     const std::lock_guard lock(published_mutex_);
     return published_;
   }
-  void Stop() override { mailbox_->Send(StopJob{true}); }
-  void Cancel() override { mailbox_->Send(StopJob{false}); }
+  void Stop(bool drain) override { job_.coordinator->Send(StopJob{drain}); }
+  void Cancel() override { job_.coordinator->Send(CancelJob{}); }
+  void Savepoint() override { job_.coordinator->Send(TakeSavepoint{}); }
 
   StepResult Step() override {
     int64_t until_millis = kMaxTime;
     try {
-      while (std::optional<CoordinatorMessage> message = mailbox_->Receive()) {
+      while (std::optional<CoordinatorMessage> message = job_.coordinator->Receive())
         std::visit([&](auto& each) { Handle(each); }, *message);
-      }
-      if (!outcome_) {
-        until_millis = ServeSplits();
-        until_millis = std::min(until_millis, TriggerIfDue());
-      }
+      if (checkpoints_ && !checkpoints_->completing()) checkpoints_->commits().StartUpkeep();
+      if (!outcome_) until_millis = Advance();
     } catch (...) {
-      Abort(State::kFailed, CurrentError());
+      Fail(CurrentError());
       until_millis = kMinTime;
     }
-    const bool done = outcome_ && ended_tasks_ == tasks_.size() && !completing_;
+    const bool done = outcome_ && IsQuiet();
     if (done) Close();
     const std::lock_guard lock(published_mutex_);
     published_ = status_;
@@ -85,76 +79,120 @@ class Coordinator final : public Job, public Activity {
   }
 
  private:
-  struct PendingCheckpoint {
-    int64_t id;
-    Reason reason;
-    std::map<int, NodeSnapshot> nodes;
-    size_t answers = 0;
+  // A restart that waits for its time, and for cancelled tasks to end.
+  struct Restart {
+    Error cause;
+    int64_t due_millis;
+    bool whole_job = false;
   };
 
-  int64_t Now() const { return environment_.clock.NowMillis(); }
-
-  void OpenConnectors(const Checkpoint& restored) {
-    for (int index = 0; index < std::ssize(*graph_); ++index) {
-      const JobNode& node = (*graph_)[index];
-      const SubtaskContext context{environment_, 0, node.parallelism, options_.batch_rows};
-      const auto found = restored.nodes.find(node.uid);
-      const NodeSnapshot* snapshot = found == restored.nodes.end() ? nullptr : &found->second;
-      const auto* source = std::get_if<SourceNode>(&node.body);
-      const auto* sink = std::get_if<SinkNode>(&node.body);
-      if (source != nullptr && !restored.finished) {
-        sources_.try_emplace(index, index, *source->source, context, snapshot);
-      } else if (sink != nullptr && sink->sink->commits()) {
-        MOULIN_CHECK(options_.store);
-        committers_[index] = sink->sink->CreateCommitter(
-            context, snapshot != nullptr ? snapshot->coordinator_state : std::nullopt);
-      }
-    }
+  // Sets the whole job going from the latest checkpoint.
+  void Open() {
+    status_.last_checkpoint_id = latest_.id;
+    if (!latest_.finished) scheduler_ = std::make_unique<Scheduler>(job_, latest_);
+    checkpoints_ = std::make_unique<CheckpointCoordinator>(job_, latest_, last_id_);
+    NoteCommits(checkpoints_->restored_commits());
+    if (latest_.finished) outcome_ = State::kFinished;
+    PlanNextCheckpoint();
   }
 
-  void StartTasks(Checkpoint restored) {
-    const SubtaskContext context{.environment = environment_, .batch_rows = options_.batch_rows};
-    for (TaskDeployment& task :
-         PlanDeployment(graph_, context, std::move(restored), executor_, mailbox_)) {
-      for (auto& [node, source] : sources_) {
-        if (task.nodes.contains(node)) source.AddReader(task.mailbox);
-      }
-      tasks_.push_back(task.mailbox);
-      executor_.Start(tasks_.back()->owner(), MakeTask(std::move(task)));
-    }
-    if (options_.checkpoint_interval)
-      next_checkpoint_millis_ = Now() + options_.checkpoint_interval->count();
+  void PlanNextCheckpoint() {
+    if (const std::optional<Duration>& interval = job_.options.checkpoint_interval)
+      next_checkpoint_millis_ = job_.NowMillis() + interval->count();
   }
 
-  int64_t ServeSplits() {
-    bool retry = false;
-    for (auto& [node, source] : sources_) {
-      source.Serve();
-      retry |= source.HasUnanswered();
-    }
-    return retry ? Now() + kSplitRetryMillis : kMaxTime;
+  bool IsQuiet() const {
+    if (scheduler_ && scheduler_->AnyRunning()) return false;
+    return !checkpoints_ || (!checkpoints_->completing() && !checkpoints_->commits().in_upkeep());
   }
 
   // Returns when to look again.
-  int64_t TriggerIfDue() {
-    if (pending_) return kMaxTime;
-    const bool drained = drained_tasks_ == tasks_.size();
-    if (!drained && !stop_requested_ && Now() < next_checkpoint_millis_)
+  int64_t Advance() {
+    const int64_t restart_millis = restart_ ? RestartIfDue() : kMaxTime;
+    if (outcome_) return kMinTime;
+    if (restart_ && restart_->whole_job) return restart_millis;
+    const int64_t serve_millis = scheduler_->Advance(latest_);
+    return std::min(serve_millis, restart_ ? restart_millis : CheckpointIfDue());
+  }
+
+  int64_t CheckpointIfDue() {
+    // A batch region may yet fail after one of its tasks has answered.
+    if (job_.options.streaming || !scheduler_->AnyRunning()) checkpoints_->CompleteIfAnswered();
+    if (checkpoints_->pending()) return kMaxTime;
+    const Reason reason =
+        scheduler_->AllDrained() ? Reason::kEndOfInput : stop_.value_or(Reason::kPeriodic);
+    const bool asked = std::exchange(savepoint_asked_, false);
+    if (reason == Reason::kPeriodic && !asked && job_.NowMillis() < next_checkpoint_millis_)
       return next_checkpoint_millis_;
-    const Reason reason = drained           ? Reason::kEndOfInput
-                          : stop_requested_ ? Reason::kStop
-                                            : Reason::kPeriodic;
-    pending_ = {status_.last_checkpoint_id + 1, reason};
-    for (const auto& [node, source] : sources_)
-      pending_->nodes[node].coordinator_state = source.Snapshot();
-    for (const auto& task : tasks_) task->Send(TriggerCheckpoint{pending_->id, reason});
-    if (options_.checkpoint_interval)
-      next_checkpoint_millis_ = Now() + options_.checkpoint_interval->count();
+    const bool with_savepoint = reason == Reason::kPeriodic ? asked : reason != Reason::kEndOfInput;
+    checkpoints_->Begin(*scheduler_, reason, with_savepoint && job_.options.savepoint_folder);
+    PlanNextCheckpoint();
     return kMaxTime;
   }
 
-  void Handle(const RequestSplit& request) { sources_.at(request.node).Request(request.subtask); }
-  void Handle(const TaskDrained& /*message*/) { ++drained_tasks_; }
+  // A failure of the task, or else of the coordinator's own work.
+  void Fail(const Error& error, std::optional<int> task = std::nullopt) {
+    if (outcome_) return;
+    std::optional<Duration> delay;
+    if (MayPass(error) && !stop_)
+      delay = restart_ ? Duration(0) : strategy_.OnFailure(job_.NowMillis());
+    if (!delay) return Abort(State::kFailed, error);
+    // Tasks end once they have answered the last checkpoint, so none of them could go on.
+    const bool whole_job =
+        !task || job_.options.restart.whole_job ||
+        (job_.options.streaming && checkpoints_->pending() == Reason::kEndOfInput);
+    if (!restart_) {
+      restart_ = {error, job_.NowMillis() + delay->count()};
+      Notice(fmt::format("{}: {} Trying again in {:.1f} s.", job_.options.label, error.message(),
+                         static_cast<double>(delay->count()) / 1000));
+    }
+    restart_->whole_job |= whole_job;
+    if (checkpoints_) savepoint_asked_ |= checkpoints_->Abandon();
+    if (whole_job) {
+      CancelWork();
+    } else {
+      scheduler_->FailRegionOf(*task);
+    }
+  }
+
+  int64_t RestartIfDue() {
+    if (job_.NowMillis() < restart_->due_millis) return restart_->due_millis;
+    if (restart_->whole_job ? !IsQuiet() : scheduler_->Cancelling() || checkpoints_->completing())
+      return kMaxTime;
+    ++status_.restarts;
+    if (std::exchange(restart_, std::nullopt)->whole_job) {
+      RestartWholeJob();
+      return kMaxTime;
+    }
+    for (const int task : scheduler_->ResetFailed()) {
+      checkpoints_->Forget(task);
+      progress_.erase(task);
+      ++status_.restarted_tasks;
+    }
+    return kMaxTime;
+  }
+
+  // A checkpoint may be in the store although storing or committing it seemed to fail.
+  void RestartWholeJob() {
+    scheduler_.reset();
+    checkpoints_.reset();
+    progress_.clear();
+    status_.restarted_tasks += std::ssize(job_.topology.tasks());
+    const std::optional<CheckpointStore>& store = job_.options.store;
+    if (store && store->LatestId() > std::max(first_id_, latest_.id))
+      latest_ = *store->LoadLatest();
+    Open();
+  }
+
+  void Handle(const RequestSplit& request) { scheduler_->Handle(request); }
+  void Handle(const TaskDrained& drained) { scheduler_->Handle(drained); }
+  void Handle(AcknowledgeCheckpoint& answer) { checkpoints_->Handle(std::move(answer)); }
+  void Handle(const UpkeepEnded& ended) { checkpoints_->commits().Handle(ended); }
+
+  void Handle(const TaskEnded& ended) {
+    if (ended.error) Fail(*ended.error, ended.task);
+    scheduler_->Handle(ended);
+  }
 
   void Handle(const TaskProgress& progress) {
     const TaskProgress before = std::exchange(progress_[progress.task], progress);
@@ -166,76 +204,53 @@ class Coordinator final : public Job, public Activity {
       status_.watermark = std::min(status_.watermark, each.watermark);
   }
 
-  void Handle(const TaskEnded& ended) {
-    ++ended_tasks_;
-    if (ended.error) Abort(State::kFailed, ended.error);
+  void Handle(const CheckpointCompleted& completed) {
+    const Reason reason = *checkpoints_->pending();
+    checkpoints_->End(*scheduler_, !completed.error);
+    NoteCommits(completed.commits);
+    if (completed.error) return Fail(*completed.error);
+    status_.last_checkpoint_id = latest_.id;
+    if (!completed.savepoint.empty()) {
+      status_.last_savepoint = completed.savepoint;
+      Notice(fmt::format("{}: wrote the savepoint '{}'.", job_.options.label, completed.savepoint));
+    }
+    if (!outcome_ && reason == Reason::kEndOfInput) outcome_ = State::kFinished;
+    if (!outcome_ && reason != Reason::kPeriodic) outcome_ = State::kStopped;
+    next_checkpoint_millis_ = std::max(
+        next_checkpoint_millis_, job_.NowMillis() + job_.options.checkpoint_min_pause.count());
   }
+
+  bool KeepsCheckpoints() const { return job_.options.streaming && job_.options.store; }
 
   void Handle(const StopJob& stop) {
-    const bool finishing = pending_ && pending_->reason == Reason::kEndOfInput;
-    stop_requested_ = true;
-    if (!finishing && !(stop.with_checkpoint && options_.checkpoint_interval))
-      Abort(State::kCancelled);
+    stop_ = stop.drain ? Reason::kDrain : Reason::kStop;
+    if (restart_) return Abort(State::kFailed, restart_->cause);
+    if (checkpoints_) checkpoints_->commits().CancelUpkeep();
+    if (!KeepsCheckpoints()) Handle(CancelJob{});
   }
 
-  void Handle(AcknowledgeCheckpoint& answer) {
-    if (outcome_) return;
-    for (auto& [node, snapshot] : answer.nodes) pending_->nodes[node].Merge(std::move(snapshot));
-    if (++pending_->answers < tasks_.size()) return;
-    completing_ = true;
-    // Until it answers, the blocking work alone touches the pending checkpoint and the committers.
-    executor_.RunBlocking([this, mailbox = mailbox_] {
-      CheckpointCompleted completed;
-      try {
-        StoreCheckpoint(*pending_);
-        completed.commits = CommitUpTo(pending_->id);
-      } catch (...) {
-        completed.error = CurrentError();
-      }
-      mailbox->Send(std::move(completed));
-    });
+  void Handle(const CancelJob& /*message*/) {
+    const bool finishing = !restart_ && scheduler_ && scheduler_->AllDrained();
+    if (!finishing) Abort(State::kCancelled);
   }
 
-  void StoreCheckpoint(PendingCheckpoint& pending) {
-    Checkpoint checkpoint{pending.id, pending.reason == Reason::kEndOfInput, options_.plan,
-                          options_.origin};
-    for (auto& [node, committer] : committers_) {
-      NodeSnapshot& snapshot = pending.nodes[node];
-      committer->Stage(
-          {pending.id, std::move(snapshot.committables), snapshot.watermark, checkpoint.finished});
-      snapshot.coordinator_state = committer->Snapshot();
-    }
-    for (auto& [node, snapshot] : pending.nodes)
-      checkpoint.nodes[(*graph_)[node].uid] = std::move(snapshot);
-    if (options_.store) options_.store->Save(checkpoint);
-  }
-
-  int CommitUpTo(int64_t checkpoint_id) {
-    int commits = 0;
-    std::map<std::string, std::string> states;
-    for (auto& [node, committer] : committers_) {
-      commits += committer->Commit(checkpoint_id);
-      states[(*graph_)[node].uid] = committer->Snapshot();
-    }
-    if (commits > 0) options_.store->SaveCommitted(checkpoint_id, states);
-    return commits;
+  void Handle(const TakeSavepoint& /*message*/) {
+    savepoint_asked_ = KeepsCheckpoints() && job_.options.savepoint_folder;
+    if (savepoint_asked_) return;
+    Notice(
+        fmt::format("{}: no savepoint. That takes a streaming INSERT, and "
+                    "'execution.checkpointing.savepoint-dir'.",
+                    job_.options.label));
   }
 
   void NoteCommits(int commits) {
     status_.commits += commits;
-    if (commits > 0) status_.last_commit_millis = Now();
+    if (commits > 0) status_.last_commit_millis = job_.NowMillis();
   }
 
-  void Handle(const CheckpointCompleted& completed) {
-    completing_ = false;
-    if (completed.error) return Abort(State::kFailed, completed.error);
-    NoteCommits(completed.commits);
-    status_.last_checkpoint_id = pending_->id;
-    if (!outcome_ && pending_->reason == Reason::kStop) outcome_ = State::kStopped;
-    if (!outcome_ && pending_->reason == Reason::kEndOfInput) outcome_ = State::kFinished;
-    pending_.reset();
-    next_checkpoint_millis_ =
-        std::max(next_checkpoint_millis_, Now() + options_.checkpoint_min_pause.count());
+  void CancelWork() {
+    if (scheduler_) scheduler_->FailAll();
+    if (checkpoints_) checkpoints_->commits().CancelUpkeep();
   }
 
   // The first cause stands.
@@ -243,31 +258,31 @@ class Coordinator final : public Job, public Activity {
     if (outcome_) return;
     outcome_ = state;
     status_.error = error;
-    for (const auto& task : tasks_) task->Send(CancelTask{});
+    CancelWork();
   }
 
   void Close() {
-    sources_.clear();
-    committers_.clear();
+    scheduler_.reset();
+    checkpoints_.reset();
+    job_.spill.reset();
     status_.state = *outcome_;
-    status_.ended_millis = Now();
+    status_.ended_millis = job_.NowMillis();
   }
 
-  const std::shared_ptr<const JobGraph> graph_;
-  const JobOptions options_;
-  const Environment& environment_;
-  Executor& executor_;
-  const std::shared_ptr<Mailbox<CoordinatorMessage>> mailbox_;
-  std::vector<std::shared_ptr<Mailbox<TaskMessage>>> tasks_;
-  std::map<int, SourceCoordinator> sources_;
-  std::map<int, std::unique_ptr<Committer>> committers_;
+  JobContext job_;
+  RestartStrategy strategy_;
+  Checkpoint latest_;     // that has completed
+  int64_t first_id_ = 0;  // checkpoints above it are this process's own
+  int64_t last_id_ = 0;
+  // Either may be null while the whole job waits to restart, and the first once its input has
+  // ended.
+  std::unique_ptr<Scheduler> scheduler_;
+  std::unique_ptr<CheckpointCoordinator> checkpoints_;
   std::map<int, TaskProgress> progress_;
-  size_t drained_tasks_ = 0;
-  size_t ended_tasks_ = 0;
-  std::optional<PendingCheckpoint> pending_;
-  bool completing_ = false;
-  bool stop_requested_ = false;
   int64_t next_checkpoint_millis_ = kMaxTime;
+  bool savepoint_asked_ = false;
+  std::optional<Reason> stop_;
+  std::optional<Restart> restart_;
   std::optional<State> outcome_;  // decided, though tasks may still be ending
   JobStatus status_;
   mutable std::mutex published_mutex_;
@@ -279,9 +294,10 @@ class Coordinator final : public Job, public Activity {
 std::shared_ptr<Job> StartJob(JobGraph graph, JobOptions options,
                               std::optional<Checkpoint> restored, const Environment& environment,
                               Executor& executor) {
-  auto coordinator =
-      std::make_shared<Coordinator>(std::move(graph), std::move(options), environment, executor);
-  coordinator->Start(std::move(restored).value_or(Checkpoint{}), coordinator);
+  auto coordinator = std::make_shared<Coordinator>(std::move(graph), std::move(options),
+                                                   std::move(restored).value_or(Checkpoint{}),
+                                                   environment, executor);
+  coordinator->Start(coordinator);
   return coordinator;
 }
 

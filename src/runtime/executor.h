@@ -36,6 +36,9 @@ class Executor {
 
   virtual ~Executor() = default;
 
+  // How many activities can take a step at once.
+  virtual int workers() const = 0;
+
   // For an activity that is yet to start, so that others can be told how to wake it.
   virtual Id NewId() = 0;
   // The executor drops the activity when it is done.

@@ -8,23 +8,32 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/options.h"
-#include "runtime/checkpoint.h"
+#include "runtime/checkpoint_store.h"
 #include "runtime/executor.h"
 #include "runtime/job_graph.h"
+#include "runtime/restart_strategy.h"
 
 namespace moulin {
 
 struct JobOptions {
+  // Names the job in notices.
+  std::string label;
+  // A batch job runs region by region, and its only checkpoint is the one at the end of its input.
+  bool streaming = true;
   int batch_rows = 4096;
-  // Without an interval, as in batch mode, the only checkpoint is the one at the end of the input,
-  // and stopping abandons the work.
+  std::string spill_root;
+  RestartPolicy restart;
   std::optional<Duration> checkpoint_interval;
   Duration checkpoint_min_pause{0};
   // Without a store, checkpoints are not kept. A job whose sinks commit must have one.
   std::optional<CheckpointStore> store;
+  int64_t retained_checkpoints = 1;
+  // If there is one, stopping writes a savepoint in it.
+  std::optional<std::string> savepoint_folder;
   // Copied into every checkpoint.
   std::string plan;
   std::string origin;
+  CheckpointIdentity began_from;
   // Whether restored state that no node claims may be dropped.
   bool ignore_unclaimed_state = false;
 };
@@ -34,13 +43,16 @@ struct JobStatus {
 
   State state = State::kRunning;
   std::optional<Error> error;
-  // These count from the start of this process's run of the job.
+  // These count from the start of this process's run of the job, with what a restart did again.
   int64_t rows_read = 0;
   int64_t rows_written = 0;
   int64_t late_rows = 0;
   int64_t commits = 0;
+  int64_t restarts = 0;
+  int64_t restarted_tasks = 0;
   int64_t watermark = kMinTime;
   int64_t last_checkpoint_id = 0;
+  std::string last_savepoint;
   int64_t started_millis = 0;
   std::optional<int64_t> last_commit_millis;
   std::optional<int64_t> ended_millis;
@@ -52,10 +64,13 @@ class Job {
   virtual ~Job() = default;
 
   virtual JobStatus status() const = 0;
-  // Takes a last checkpoint and commits it, if the job takes checkpoints as it goes; otherwise
-  // cancels. Both return at once.
-  virtual void Stop() = 0;
+
+  // These return at once. Stop takes a last checkpoint and commits it, if the job is streaming and
+  // has a store; otherwise it cancels. With `drain`, all windows close first.
+  virtual void Stop(bool drain) = 0;
   virtual void Cancel() = 0;
+  // The job goes on. A notice says where the savepoint is, or why there is none.
+  virtual void Savepoint() = 0;
 };
 
 // Commits what the restored checkpoint left pending, then starts the tasks.

@@ -36,6 +36,9 @@ struct OperatorNode {
   std::function<std::unique_ptr<Operator>(OperatorContext&)> make;
   // An input that is best read first, where the task has the choice.
   std::optional<int> preferred_input;
+  // If rows of different keys have no bearing on each other: the key columns of each input, which
+  // are also the keys of its state.
+  std::vector<std::vector<int>> keys;
 };
 
 struct SinkNode {

@@ -28,14 +28,30 @@ struct SourceStatus {
 
 // Splits assigned before it are the reader's to store, and those after it the enumerator's.
 struct TriggerCheckpoint {
-  enum class Reason : uint8_t { kPeriodic, kStop, kEndOfInput };
+  // kDrain first lets the watermark rise to the end of time.
+  enum class Reason : uint8_t { kPeriodic, kStop, kDrain, kEndOfInput };
   int64_t id;
   Reason reason;  // for any but kPeriodic, the task ends once it has answered
 };
 
 struct CancelTask {};
 
-using TaskMessage = std::variant<AssignSplit, SourceStatus, TriggerCheckpoint, CancelTask>;
+// A task of a batch job sends one unasked, with the id 0, once it has done its work.
+struct AcknowledgeCheckpoint {
+  int task = 0;
+  int64_t id = 0;
+  std::map<int, NodeSnapshot> nodes;
+  int64_t pause_millis = 0;
+};
+
+// From the task's own blocking work, which has stored the files of its state.
+struct UploadEnded {
+  AcknowledgeCheckpoint answer;
+  std::optional<Error> error;
+};
+
+using TaskMessage =
+    std::variant<AssignSplit, SourceStatus, TriggerCheckpoint, CancelTask, UploadEnded>;
 
 struct RequestSplit {
   int node;
@@ -53,30 +69,35 @@ struct TaskProgress {
 };
 
 // Every input has ended, and all output is made.
-struct TaskDrained {};
-
-struct AcknowledgeCheckpoint {
-  std::map<int, NodeSnapshot> nodes;
+struct TaskDrained {
+  int task;
 };
 
 // The task's last message. It has released everything that it held.
 struct TaskEnded {
+  int task;
   std::optional<Error> error;
 };
 
-// From the coordinator's own blocking work.
+// These two are from the coordinator's own blocking work.
 struct CheckpointCompleted {
   int commits = 0;
+  std::string savepoint;
   std::optional<Error> error;
 };
-
-// From the job's owner.
-struct StopJob {
-  bool with_checkpoint;
+struct UpkeepEnded {
+  int node;
 };
+
+// These are from the job's owner.
+struct StopJob {
+  bool drain;
+};
+struct CancelJob {};
+struct TakeSavepoint {};
 
 using CoordinatorMessage =
     std::variant<RequestSplit, TaskProgress, TaskDrained, AcknowledgeCheckpoint, TaskEnded,
-                 CheckpointCompleted, StopJob>;
+                 CheckpointCompleted, UpkeepEnded, StopJob, CancelJob, TakeSavepoint>;
 
 }  // namespace moulin

@@ -6,12 +6,16 @@
 #include "base/clock.h"
 #include "data/batch.h"
 #include "runtime/subtask_context.h"
+#include "state/spill_space.h"
 #include "state/state_table.h"
 
 namespace moulin {
 
 // What the task keeps up to date for one operator, which it outlives.
 struct OperatorContext : SubtaskContext {
+  SpillSpace& spill;
+  // Otherwise no checkpoint comes before the end, so state need not be kept in state().
+  bool streaming = true;
   // The lowest watermark of the inputs. It is kMaxTime once all have ended.
   int64_t watermark = kMinTime;
   // The operator counts here the rows that it drops for being late.
@@ -40,8 +44,18 @@ class Operator {
   // A promise about the rows still to come. The task ignores it unless it has risen.
   virtual int64_t OutputWatermark(int64_t input_watermark) const { return input_watermark; }
 
-  // What checkpoints store and restore. It is restored before the first event.
+  // What checkpoints store and restore. It is restored before the first event. Between any two
+  // calls, all its entries but those that are held may leave memory.
   virtual StateTable* state() { return nullptr; }
+  virtual EntryList HeldEntries() const { return {}; }
 };
+
+// As Pull, but an operator whose state paused to let the task go on is not taken to be finished.
+inline std::optional<Batch> PullFrom(Operator& op) {
+  std::optional<Batch> batch = op.Pull();
+  StateTable* state = op.state();
+  if (state != nullptr && state->TakeInterruption() && !batch) return Batch{};
+  return batch;
+}
 
 }  // namespace moulin

@@ -25,6 +25,7 @@ class SplitEnumerator {
   virtual ~SplitEnumerator() = default;
 
   // A split for a reader that has asked. With nothing, the request is repeated from time to time.
+  // A batch job runs a few readers at a time, so there no split may be kept for another reader.
   virtual std::optional<Split> Next(int reader) = 0;
   // Takes back a split that a reader held at the restored checkpoint. It must go out again before
   // any that follows it.

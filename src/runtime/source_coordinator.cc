@@ -4,27 +4,64 @@ namespace moulin {
 
 SourceCoordinator::SourceCoordinator(int node, const Source& source, const SubtaskContext& context,
                                      const NodeSnapshot* restored)
-    : enumerator_(source.CreateEnumerator(
+    : node_(node),
+      enumerator_(source.CreateEnumerator(
           context, restored != nullptr ? restored->coordinator_state : std::nullopt)),
-      status_{node} {
+      readers_(context.parallelism) {
   if (restored == nullptr) return;
   for (const Split& split : restored->splits) enumerator_->AddBack(split);
 }
 
+void SourceCoordinator::AddReader(int subtask, std::shared_ptr<Mailbox<TaskMessage>> mailbox) {
+  readers_[subtask] = {std::move(mailbox), {node_}};
+}
+
+void SourceCoordinator::RemoveReader(int subtask) { readers_[subtask].mailbox = nullptr; }
+
+void SourceCoordinator::TakeBack(int subtask) {
+  std::erase(waiting_, subtask);
+  for (Split& split : std::exchange(readers_[subtask], {}).owed)
+    enumerator_->AddBack(std::move(split));
+}
+
+// A reader that has heard that nothing is left may have ended, so splits that come back later are
+// for the readers that restart.
+void SourceCoordinator::Announce(SourceStatus status) {
+  for (Reader& reader : readers_) {
+    if (reader.mailbox && !reader.told.exhausted && std::exchange(reader.told, status) != status)
+      reader.mailbox->Send(status);
+  }
+}
+
 void SourceCoordinator::Serve() {
-  // Readers hear of a hold before they hear of the splits behind it, and of its end after them.
-  const auto announce = [&](SourceStatus status) {
-    if (std::exchange(status_, status) == status) return;
-    for (const auto& reader : readers_) reader->Send(status);
+  const auto is_gone = [&](int subtask) {
+    return !readers_[subtask].mailbox || readers_[subtask].told.exhausted;
   };
+  // Readers hear of a hold before they hear of the splits behind it, and of its end after them.
   std::erase_if(waiting_, [&](int subtask) {
-    std::optional<Split> split = enumerator_->Next(subtask);
+    std::optional<Split> split = is_gone(subtask) ? std::nullopt : enumerator_->Next(subtask);
     if (!split) return false;
-    announce({status_.node, std::min(status_.watermark_hold, enumerator_->WatermarkHold())});
-    readers_[subtask]->Send(AssignSplit{status_.node, std::move(*split)});
+    Reader& reader = readers_[subtask];
+    const int64_t hold = enumerator_->WatermarkHold();
+    if (hold < reader.told.watermark_hold) Announce({node_, hold});
+    reader.owed.push_back(*split);
+    reader.mailbox->Send(AssignSplit{node_, std::move(*split)});
     return true;
   });
-  announce({status_.node, enumerator_->WatermarkHold(), enumerator_->Exhausted()});
+  Announce({node_, enumerator_->WatermarkHold(), enumerator_->Exhausted()});
+  std::erase_if(waiting_, is_gone);
+}
+
+std::string SourceCoordinator::Snapshot() {
+  for (Reader& reader : readers_) reader.owed_at_snapshot = reader.owed.size();
+  return enumerator_->Snapshot();
+}
+
+void SourceCoordinator::NoteCheckpointed(int subtask, std::vector<Split> splits) {
+  Reader& reader = readers_[subtask];
+  splits.insert(splits.end(), reader.owed.begin() + static_cast<int64_t>(reader.owed_at_snapshot),
+                reader.owed.end());
+  reader.owed = std::move(splits);
 }
 
 }  // namespace moulin

@@ -10,29 +10,46 @@
 
 namespace moulin {
 
-// Matches one source's splits to the readers that ask for them.
+// Matches one source's splits to the readers that ask for them, and knows what each reader would
+// have to read again if it failed.
 class SourceCoordinator {
  public:
   // `restored` may be null.
   SourceCoordinator(int node, const Source& source, const SubtaskContext& context,
                     const NodeSnapshot* restored);
 
-  // In the order of their subtasks.
-  void AddReader(std::shared_ptr<Mailbox<TaskMessage>> reader) {
-    readers_.push_back(std::move(reader));
-  }
+  void AddReader(int subtask, std::shared_ptr<Mailbox<TaskMessage>> mailbox);
+  // It is served no more.
+  void RemoveReader(int subtask);
+  // Gives the enumerator back a removed reader's splits, as of the last completed checkpoint.
+  void TakeBack(int subtask);
+
   void Request(int subtask) { waiting_.push_back(subtask); }
-  // Answers the requests that it can, then tells all readers if the enumerator's state changed.
+  // Answers the requests that it can, then tells the readers if the enumerator's state changed.
   void Serve();
   // Whether Serve should be called again later, even if nothing else happens.
-  bool HasUnanswered() const { return !waiting_.empty() && !status_.exhausted; }
-  std::string Snapshot() const { return enumerator_->Snapshot(); }
+  bool HasUnanswered() const { return !waiting_.empty(); }
+
+  // The enumerator's state, for a checkpoint that begins now.
+  std::string Snapshot();
+  // The last checkpoint that began has completed, and the reader held these splits in it.
+  void NoteCheckpointed(int subtask, std::vector<Split> splits);
 
  private:
+  struct Reader {
+    std::shared_ptr<Mailbox<TaskMessage>> mailbox;
+    SourceStatus told;
+    // Those of the last completed checkpoint, then those that it has been given since.
+    std::vector<Split> owed;
+    size_t owed_at_snapshot = 0;
+  };
+
+  void Announce(SourceStatus status);
+
+  const int node_;
   std::unique_ptr<SplitEnumerator> enumerator_;
-  std::vector<std::shared_ptr<Mailbox<TaskMessage>>> readers_;
+  std::vector<Reader> readers_;
   std::deque<int> waiting_;
-  SourceStatus status_;
 };
 
 }  // namespace moulin

@@ -5,11 +5,7 @@
 #include <vector>
 
 #include "runtime/chain.h"
-#include "runtime/exchange.h"
-#include "runtime/executor.h"
-#include "runtime/job_graph.h"
-#include "runtime/mailbox.h"
-#include "runtime/messages.h"
+#include "runtime/job_context.h"
 
 namespace moulin {
 
@@ -21,16 +17,17 @@ struct TaskDeployment {
   };
 
   int task;
-  SubtaskContext context;
-  std::shared_ptr<const JobGraph> graph;
+  int subtask;
   // The chain's nodes, each with this subtask's share of the restored state.
   std::map<int, NodeSnapshot> nodes;
+  std::string state_folder;
   std::map<int, Outlets> outlets;
   std::vector<Gate> gates;
   std::shared_ptr<Mailbox<TaskMessage>> mailbox;
-  std::shared_ptr<Mailbox<CoordinatorMessage>> coordinator;
+  // Whether it reads from other tasks that run at the same time.
+  bool has_pipelined_input = false;
 };
 
-std::shared_ptr<Activity> MakeTask(TaskDeployment deployment);
+std::shared_ptr<Activity> MakeTask(const JobContext& job, TaskDeployment deployment);
 
 }  // namespace moulin

@@ -31,6 +31,8 @@ class ThreadExecutor final : public Executor {
     for (std::thread& thread : threads_) thread.join();
   }
 
+  int workers() const override { return most_workers_; }
+
   Id NewId() override {
     const std::lock_guard lock(mutex_);
     return ++last_id_;

@@ -64,7 +64,8 @@ void ReadColumn(TokenStream& in, bool altering, SchemaDefinition& schema) {
   } else {
     column.type = ReadType(in);
     if (in.Accept("METADATA")) {
-      column.metadata_key = in.Accept("FROM") ? in.ExpectString("a key") : column.name.text;
+      column.has_from = in.Accept("FROM");
+      column.metadata_key = column.has_from ? in.ExpectString("a key") : column.name.text;
       column.is_virtual = in.Accept("VIRTUAL");
     } else if (AtConstraint(in)) {
       ReadPrimaryKey(in, &column.name, schema);

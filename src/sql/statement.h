@@ -13,6 +13,7 @@ struct ColumnDefinition {
   std::optional<TypeName> type;  // absent only if computed
   ExpressionPtr computed;
   std::optional<std::string> metadata_key;  // the column's name, unless FROM gives another
+  bool has_from = false;
   bool is_virtual = false;
   std::optional<std::string> comment;
   // Its new place, in ALTER TABLE.

@@ -15,6 +15,7 @@ char* Arena::AllocateAlone(size_t size) {
 }
 
 char* Arena::Allocate(size_t size) {
+  live_bytes_ += static_cast<int64_t>(size);
   if (size > kLargestPacked) return AllocateAlone(size);
   const size_t grains = (std::max<size_t>(size, 1) + kGrain - 1) / kGrain;
   if (char* reused = free_lists_[grains]) {
@@ -34,6 +35,7 @@ char* Arena::Allocate(size_t size) {
 }
 
 void Arena::Free(void* block, size_t size) {
+  live_bytes_ -= static_cast<int64_t>(size);
   if (size > kLargestPacked) {
     owned_.erase(block);
     charge_.Add(-static_cast<int64_t>(size));
@@ -42,6 +44,15 @@ void Arena::Free(void* block, size_t size) {
   char*& head = free_lists_[(std::max<size_t>(size, 1) + kGrain - 1) / kGrain];
   Store(block, head);
   head = static_cast<char*>(block);
+}
+
+void Arena::Release() {
+  owned_.clear();
+  free_lists_ = {};
+  chunk_left_ = 0;
+  next_chunk_size_ = kFirstChunk;
+  live_bytes_ = 0;
+  charge_.Set(0);
 }
 
 }  // namespace moulin

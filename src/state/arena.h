@@ -3,31 +3,32 @@
 #include <array>
 #include <cstddef>
 #include <memory>
-#include <memory_resource>
 #include <unordered_map>
-#include <vector>
 
 #include "base/memory_budget.h"
 
 namespace moulin {
 
 // Packs small blocks into large chunks, reuses freed ones by size, and charges it all to the
-// budget. Everything goes back at once when it is destroyed. Blocks are aligned to 8 bytes.
-class Arena final : public std::pmr::memory_resource {
+// budget. Blocks are aligned to 8 bytes.
+class Arena {
  public:
   explicit Arena(MemoryBudget& budget) : charge_(budget) {}
 
   char* Allocate(size_t size);
   // `size` is the one that was asked for.
   void Free(void* block, size_t size);
+  // Frees every block at once. Only this, or destruction, gives chunks back.
+  void Release();
+
+  int64_t live_bytes() const { return live_bytes_; }
+  int64_t reserved_bytes() const { return charge_.bytes(); }
 
  private:
-  static constexpr size_t kGrain = 16;
+  static constexpr size_t kGrain = 8;
   static constexpr size_t kLargestPacked = 4096;
+  static constexpr size_t kFirstChunk = 4 * kLargestPacked;
 
-  void* do_allocate(size_t size, size_t /*alignment*/) override { return Allocate(size); }
-  void do_deallocate(void* block, size_t size, size_t /*alignment*/) override { Free(block, size); }
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
   char* AllocateAlone(size_t size);
 
   MemoryCharge charge_;
@@ -36,7 +37,8 @@ class Arena final : public std::pmr::memory_resource {
   std::array<char*, kLargestPacked / kGrain + 1> free_lists_{};
   char* chunk_ = nullptr;
   size_t chunk_left_ = 0;
-  size_t next_chunk_size_ = 4 * kLargestPacked;
+  size_t next_chunk_size_ = kFirstChunk;
+  int64_t live_bytes_ = 0;
 };
 
 }  // namespace moulin

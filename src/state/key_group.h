@@ -14,4 +14,20 @@ constexpr int OwnerOf(int key_group, int parallelism) {
   return key_group * parallelism / kKeyGroups;
 }
 
+struct KeyGroupRange {
+  static constexpr KeyGroupRange Of(int subtask, int parallelism) {
+    const auto first_of = [&](int owner) {
+      return (owner * kKeyGroups + parallelism - 1) / parallelism;
+    };
+    return {first_of(subtask), first_of(subtask + 1)};
+  }
+  constexpr bool Contains(int key_group) const { return begin <= key_group && key_group < end; }
+  constexpr bool Overlaps(KeyGroupRange other) const {
+    return begin < other.end && other.begin < end;
+  }
+
+  int begin = 0;
+  int end = kKeyGroups;
+};
+
 }  // namespace moulin

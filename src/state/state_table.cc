@@ -4,10 +4,12 @@
 #include <bit>
 
 #include "base/random.h"
-#include "state/key_group.h"
+#include "state/cold_state.h"
 
 namespace moulin {
 namespace {
+
+constexpr size_t kFirstSlotCount = 16;
 
 // An entry's block is its key, padded in front to 8 bytes, then its header, then its fields.
 size_t Padded(size_t key_size) { return (key_size + 7) / 8 * 8; }
@@ -15,17 +17,24 @@ size_t Padded(size_t key_size) { return (key_size + 7) / 8 * 8; }
 }  // namespace
 
 StateTable::StateTable(StateLayout layout, MemoryBudget& budget)
-    : layout_(std::move(layout)), arena_(budget) {
-  Rehash(16);
+    : layout_(std::move(layout)), budget_(budget), home_{Arena(budget)}, index_charge_(budget) {
+  Rehash(kFirstSlotCount);
 }
+
+StateTable::~StateTable() = default;
 
 size_t StateTable::BlockSize(size_t key_size) const {
   return Padded(key_size) + sizeof(StateEntry) + layout_.size_;
 }
 
+void StateTable::ChargeIndexes() {
+  index_charge_.Set(
+      static_cast<int64_t>(slots_.capacity() * sizeof(Slot) + timers_.capacity() * sizeof(Timer) +
+                           (changes_.capacity() + sweep_.capacity()) * sizeof(void*)));
+}
+
 void StateTable::Rehash(size_t slot_count) {
-  const std::pmr::vector<Slot> old = std::move(slots_);
-  slots_.assign(slot_count, {});
+  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slot_count));
   // Each size scatters differently. Otherwise, filling a small table in the order of a larger one
   // would pile all keys into one run.
   multiplier_ = Random(slot_count).Next() | 1;
@@ -36,10 +45,11 @@ void StateTable::Rehash(size_t slot_count) {
     while (slots_[index].entry != nullptr) index = (index + 1) & (slot_count - 1);
     slots_[index] = slot;
   }
+  ChargeIndexes();
 }
 
 // The slot that holds `key`, or else the empty one where it belongs.
-inline size_t StateTable::Probe(std::string_view key, uint64_t hash) const {
+size_t StateTable::Probe(std::string_view key, uint64_t hash) const {
   size_t index = HomeOf(hash);
   while (slots_[index].entry != nullptr &&
          (slots_[index].hash != hash || slots_[index].entry->key() != key)) {
@@ -48,49 +58,88 @@ inline size_t StateTable::Probe(std::string_view key, uint64_t hash) const {
   return index;
 }
 
-std::vector<uint64_t> StateTable::HashAndPrefetch(const Column& keys) const {
+// Hashes the keys, and gets their entries into memory and on their way into the cache.
+std::vector<uint64_t> StateTable::Prepare(const Column& keys) {
   std::vector<uint64_t> hashes(keys.size());
   for (int row = 0; row < keys.size(); ++row) {
     hashes[row] = HashBytes(keys.BytesAt(row));
     __builtin_prefetch(&slots_[HomeOf(hashes[row])]);
   }
   for (const uint64_t hash : hashes) __builtin_prefetch(slots_[HomeOf(hash)].entry);
+  if (spilled()) {
+    std::vector<std::string_view> views(keys.size());
+    for (int row = 0; row < keys.size(); ++row) views[row] = keys.BytesAt(row);
+    BringBack(views, hashes);
+  }
   return hashes;
 }
 
-StateEntry* StateTable::Resolve(std::string_view key, uint64_t hash) {
-  Slot& slot = slots_[Probe(key, hash)];
-  if (slot.entry != nullptr) return slot.entry;
-  char* header = arena_.Allocate(BlockSize(key.size())) + Padded(key.size());
+StateEntry* StateTable::Add(Slot& slot, std::string_view key, uint64_t hash) {
+  constexpr size_t kLongestKey = (1 << 29) - 1;
+  if (key.size() > kLongestKey) throw DataError("A key is over {} bytes.", kLongestKey);
+  char* header = home_.arena.Allocate(BlockSize(key.size())) + Padded(key.size());
   std::copy_n(key.data(), key.size(), header - key.size());
   auto* entry = new (header) StateEntry;
   entry->hash_ = hash;
   entry->key_size_ = key.size();
   InitFields(entry);
   slot = {hash, entry};
-  if (++size_ * 2 > std::ssize(slots_)) Rehash(slots_.size() * 2);
+  if (++resident_ * 2 > std::ssize(slots_)) Rehash(slots_.size() * 2);
   return entry;
 }
 
+void StateTable::NoteChange(StateEntry* entry) {
+  if (entry->changed_) return;
+  entry->changed_ = true;
+  if (!lists_changes_) return;
+  entry->change_position_ = changes_.size();
+  changes_.push_back(entry);
+}
+
+[[gnu::flatten]] StateEntry* StateTable::ResolveInMemory(std::string_view key, uint64_t hash) {
+  Slot& slot = slots_[Probe(key, hash)];
+  StateEntry* entry = slot.entry;
+  if (entry == nullptr || entry->erased_) {
+    if (entry == nullptr) entry = Add(slot, key, hash);
+    entry->erased_ = false;
+    ++size_;
+  }
+  NoteChange(entry);
+  return entry;
+}
+
+StateEntry* StateTable::Resolve(std::string_view key) {
+  const uint64_t hash = HashBytes(key);
+  if (spilled()) BringBack({&key, 1}, {&hash, 1});
+  return ResolveInMemory(key, hash);
+}
+
 EntryList StateTable::Resolve(const Column& keys) {
-  const std::vector<uint64_t> hashes = HashAndPrefetch(keys);
+  const std::vector<uint64_t> hashes = Prepare(keys);
   EntryList entries(keys.size());
   for (int row = 0; row < keys.size(); ++row)
-    entries[row] = Resolve(keys.BytesAt(row), hashes[row]);
+    entries[row] = ResolveInMemory(keys.BytesAt(row), hashes[row]);
+  ChargeIndexes();
   return entries;
 }
 
-EntryList StateTable::Find(const Column& keys) const {
-  const std::vector<uint64_t> hashes = HashAndPrefetch(keys);
+EntryList StateTable::Find(const Column& keys, bool to_change) {
+  const std::vector<uint64_t> hashes = Prepare(keys);
   EntryList entries(keys.size());
   for (int row = 0; row < keys.size(); ++row) {
-    entries[row] = slots_[Probe(keys.BytesAt(row), hashes[row])].entry;
+    StateEntry* entry = slots_[Probe(keys.BytesAt(row), hashes[row])].entry;
+    if (entry == nullptr || entry->erased_) continue;
+    if (to_change) NoteChange(entry);
+    entries[row] = entry;
   }
   return entries;
 }
 
 EntryList StateTable::Distinct(const EntryList& entries) {
-  ++visit_;
+  if (++visit_ == 0) {
+    for (StateEntry* entry : Resident()) entry->visit_ = 0;
+    visit_ = 1;
+  }
   EntryList distinct;
   for (StateEntry* entry : entries) {
     if (entry != nullptr && std::exchange(entry->visit_, visit_) != visit_)
@@ -99,31 +148,65 @@ EntryList StateTable::Distinct(const EntryList& entries) {
   return distinct;
 }
 
-EntryList StateTable::All() const {
+EntryList StateTable::Resident() const {
   EntryList entries;
-  entries.reserve(size_);
+  entries.reserve(resident_);
   for (const Slot& slot : slots_) {
     if (slot.entry != nullptr) entries.push_back(slot.entry);
   }
   return entries;
 }
 
-void StateTable::InitFields(StateEntry* entry) {
-  std::fill_n(entry->fields(), layout_.size_, 0);
-  for (const uint32_t offset : layout_.maps_) new (entry->fields() + offset) OrderedMap(arena_);
+void StateTable::BeginSweep() {
+  if (spilled()) {
+    WriteChanges(Resident());
+    cold_->Flush(size_);
+    sweep_cursor_.emplace();
+  } else {
+    sweep_ = Resident();
+  }
 }
 
-void StateTable::DestroyFields(StateEntry* entry) {
-  for (const uint32_t offset : layout_.maps_)
-    std::destroy_at(&(*entry)[StateField<OrderedMap>{offset}]);
+StateEntry* StateTable::NextInSweep() {
+  while (!sweep_.empty() || BringBackForSweep()) {
+    constexpr size_t kAhead = 8;
+    if (sweep_.size() > kAhead) __builtin_prefetch(sweep_[sweep_.size() - kAhead]);
+    StateEntry* entry = sweep_.back();
+    sweep_.pop_back();
+    if (entry->erased_) continue;
+    NoteChange(entry);
+    return entry;
+  }
+  return nullptr;
+}
+
+void StateTable::InitFields(StateEntry* entry) {
+  std::fill_n(entry->fields(), layout_.size_, 0);
+  for (const uint32_t offset : layout_.maps_) new (entry->fields() + offset) OrderedMap(home_);
 }
 
 void StateTable::Reset(StateEntry* entry) {
-  DestroyFields(entry);
+  for (const uint32_t offset : layout_.maps_) {
+    MapAt(entry, offset).Clear();
+    std::destroy_at(&MapAt(entry, offset));
+  }
   InitFields(entry);
 }
 
 void StateTable::Erase(StateEntry* entry) {
+  --size_;
+  if (entry->stored_) {
+    RemoveTimer(entry);
+    Reset(entry);
+    entry->erased_ = true;
+    return NoteChange(entry);
+  }
+  for (const uint32_t offset : layout_.maps_) MapAt(entry, offset).Clear();
+  Remove(entry);
+}
+
+// Takes the entry out of memory, whatever the disk has.
+void StateTable::Remove(StateEntry* entry) {
   const size_t mask = slots_.size() - 1;
   size_t hole = HomeOf(entry->hash_);
   while (slots_[hole].entry != entry) hole = (hole + 1) & mask;
@@ -134,11 +217,26 @@ void StateTable::Erase(StateEntry* entry) {
     hole = next;
   }
   slots_[hole] = {};
-  --size_;
+  --resident_;
   RemoveTimer(entry);
-  DestroyFields(entry);
-  arena_.Free(reinterpret_cast<char*>(entry) - Padded(entry->key_size_),
-              BlockSize(entry->key_size_));
+  if (entry->change_position_ != StateEntry::kNowhere) {
+    changes_.back()->change_position_ = entry->change_position_;
+    changes_[entry->change_position_] = changes_.back();
+    changes_.pop_back();
+  }
+  for (const uint32_t offset : layout_.maps_) std::destroy_at(&MapAt(entry, offset));
+  home_.arena.Free(reinterpret_cast<char*>(entry) - Padded(entry->key_size_),
+                   BlockSize(entry->key_size_));
+}
+
+void StateTable::ForgetResident() {
+  home_.arena.Release();
+  slots_ = std::vector<Slot>();
+  timers_ = std::vector<Timer>();
+  changes_ = EntryList();
+  sweep_ = EntryList();
+  resident_ = 0;
+  Rehash(kFirstSlotCount);
 }
 
 // Puts `timer` in the heap's hole at `position`, moving the hole up or down until it fits.
@@ -160,7 +258,7 @@ void StateTable::Sift(size_t position, Timer timer) {
 }
 
 void StateTable::SetTimer(StateEntry* entry, int64_t time) {
-  if (entry->timer_position_ == StateEntry::kNoTimer) {
+  if (entry->timer_position_ == StateEntry::kNowhere) {
     entry->timer_position_ = timers_.size();
     timers_.emplace_back();
   }
@@ -168,61 +266,32 @@ void StateTable::SetTimer(StateEntry* entry, int64_t time) {
 }
 
 void StateTable::SetTimerNoLaterThan(StateEntry* entry, int64_t time) {
-  if (entry->timer_position_ == StateEntry::kNoTimer ||
+  if (entry->timer_position_ == StateEntry::kNowhere ||
       timers_[entry->timer_position_].time > time) {
     SetTimer(entry, time);
   }
 }
 
 void StateTable::RemoveTimer(StateEntry* entry) {
-  const uint32_t position = std::exchange(entry->timer_position_, StateEntry::kNoTimer);
-  if (position == StateEntry::kNoTimer) return;
+  const uint32_t position = std::exchange(entry->timer_position_, StateEntry::kNowhere);
+  if (position == StateEntry::kNowhere) return;
   const Timer last = timers_.back();
   timers_.pop_back();
   if (position < timers_.size()) Sift(position, last);
 }
 
+int64_t StateTable::NextTimer() const {
+  return std::min(timers_.empty() ? kMaxTime : timers_[0].time,
+                  spilled() ? cold_->next_timer() : kMaxTime);
+}
+
 StateEntry* StateTable::PopDue(int64_t time) {
+  if (spilled() && !BringBackTimers(time)) return nullptr;
   if (timers_.empty() || timers_[0].time > time) return nullptr;
   StateEntry* entry = timers_[0].entry;
   RemoveTimer(entry);
+  NoteChange(entry);
   return entry;
-}
-
-std::map<int, std::string> StateTable::Snapshot() const {
-  std::vector<ByteWriter> groups(kKeyGroups);
-  for (StateEntry* entry : All()) {
-    ByteWriter& out = groups[KeyGroupOf(entry->hash_)];
-    const bool has_timer = entry->timer_position_ != StateEntry::kNoTimer;
-    out.Bytes(entry->key()).Int(has_timer ? 1 : 0);
-    if (has_timer) out.Int(timers_[entry->timer_position_].time);
-    for (const auto& [offset, size] : layout_.values_) out.Raw({entry->fields() + offset, size});
-    for (const uint32_t offset : layout_.maps_) {
-      const OrderedMap& map = (*entry)[StateField<OrderedMap>{offset}];
-      out.Int(map.size());
-      for (const OrderedMap::Item& item : map) out.Bytes(item.key()).Bytes(item.value());
-    }
-  }
-  std::map<int, std::string> snapshot;
-  for (int group = 0; group < kKeyGroups; ++group) {
-    if (!groups[group].empty()) snapshot[group] = groups[group].Finish();
-  }
-  return snapshot;
-}
-
-void StateTable::Restore(std::string_view key_group_bytes) {
-  for (ByteReader in(key_group_bytes); !in.AtEnd();) {
-    StateEntry* entry = Resolve(in.Bytes());
-    if (in.Int() != 0) SetTimer(entry, in.Int());
-    for (const auto& [offset, size] : layout_.values_)
-      in.Raw(size).copy(entry->fields() + offset, size);
-    for (const uint32_t offset : layout_.maps_) {
-      for (int64_t left = in.Int(); left > 0; --left) {
-        const std::string_view key = in.Bytes();
-        (*entry)[StateField<OrderedMap>{offset}].Emplace(key, 0, in.Bytes());
-      }
-    }
-  }
 }
 
 }  // namespace moulin

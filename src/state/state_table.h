@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -11,10 +12,13 @@
 #include "base/clock.h"
 #include "base/memory_budget.h"
 #include "data/column.h"
-#include "state/arena.h"
 #include "state/ordered_map.h"
+#include "state/state_snapshot.h"
 
 namespace moulin {
+
+class ColdState;
+class SpillSpace;
 
 // Names a part of every entry of a table.
 template <typename T>
@@ -45,7 +49,7 @@ class StateLayout {
   std::vector<uint32_t> maps_;
 };
 
-// One key's state. It stays at one address until it is erased.
+// One key's state. It stays at one address until it is erased or spilled.
 class StateEntry {
  public:
   template <typename T>
@@ -59,13 +63,17 @@ class StateEntry {
 
  private:
   friend class StateTable;
-  static constexpr uint32_t kNoTimer = UINT32_MAX;
+  static constexpr uint32_t kNowhere = UINT32_MAX;
   char* fields() { return reinterpret_cast<char*>(this + 1); }
 
   uint64_t hash_ = 0;
-  uint32_t key_size_ = 0;
-  uint32_t timer_position_ = kNoTimer;
-  uint64_t visit_ = 0;  // the last call of Distinct that met it
+  uint32_t key_size_ : 29 = 0;
+  uint32_t changed_ : 1 = 0;  // it may differ from what the disk has
+  uint32_t stored_ : 1 = 0;   // the disk has a version of it
+  uint32_t erased_ : 1 = 0;   // it is kept only to hide, and then delete, that version
+  uint32_t timer_position_ = kNowhere;
+  uint32_t change_position_ = kNowhere;
+  uint32_t visit_ = 0;  // the last call of Distinct that met it
 };
 
 using EntryList = std::vector<StateEntry*>;
@@ -73,38 +81,60 @@ using EntryList = std::vector<StateEntry*>;
 // All of an operator's keyed state: a flat hash table of arena-packed entries, each with an
 // optional timer. Operators resolve a batch's keys first, and then compute. The keys are those
 // that the operator's input is distributed by.
+//
+// Past the memory budget, the entries go to disk, and each comes back when it is next asked for.
+// That happens only in Spill, which the task calls between its calls to the operator.
 class StateTable {
  public:
   StateTable(StateLayout layout, MemoryBudget& budget);
   StateTable(const StateTable&) = delete;
   StateTable& operator=(const StateTable&) = delete;
+  ~StateTable();
 
   int64_t size() const { return size_; }
+  int64_t memory_bytes() const;
 
   // The entry of each encoded key, added if it is new.
   EntryList Resolve(const Column& keys);
-  StateEntry* Resolve(std::string_view key) { return Resolve(key, HashBytes(key)); }
-  // As Resolve, but null for a new key.
-  EntryList Find(const Column& keys) const;
+  StateEntry* Resolve(std::string_view key);
+  // As Resolve, but null for a new key. Without `to_change`, the entries are only to be read.
+  EntryList Find(const Column& keys, bool to_change);
   // Each of `entries` once, in order of first appearance, without nulls.
   EntryList Distinct(const EntryList& entries);
-  EntryList All() const;
   void Erase(StateEntry* entry);
   // Returns the entry's fields to how they started.
   void Reset(StateEntry* entry);
 
+  // A sweep gives every entry once, then null. No entry may be added until it ends.
+  void BeginSweep();
+  StateEntry* NextInSweep();
+
   // Sets the entry's one timer; the other only ever makes it earlier.
   void SetTimer(StateEntry* entry, int64_t time);
   void SetTimerNoLaterThan(StateEntry* entry, int64_t time);
-  // kMaxTime if there is none.
-  int64_t NextTimer() const { return timers_.empty() ? kMaxTime : timers_[0].time; }
+  // No timer is earlier. kMaxTime if there is none.
+  int64_t NextTimer() const;
   // The entry whose timer is earliest, if that is at or before `time`. The timer is removed.
   StateEntry* PopDue(int64_t time);
 
-  // The entries of each key group that has any.
-  std::map<int, std::string> Snapshot() const;
-  // Adds one key group's entries, from a table of the same layout.
-  void Restore(std::string_view key_group_bytes);
+  // The rest is for the task.
+
+  // Lets the table use the disk. `name` is one that no other table ever has.
+  void Attach(SpillSpace& space, std::string name, KeyGroupRange key_groups);
+  // Whether NextInSweep or PopDue has given null early, having brought in enough from disk for one
+  // step. The operator is then to be asked again. Calling this starts the next step.
+  bool TakeInterruption();
+  // Whether it holds enough that it would spill if memory ran short.
+  bool CanSpill() const;
+  bool ShouldSpill() const;
+  // Moves everything to disk, but for the `held` entries themselves. Nulls are ignored. While any
+  // are held it waits for a greater need, since a spill without them is cheaper and frees more.
+  void Spill(const EntryList& held);
+
+  // No entry may be held. Its cost follows what has changed since the last one.
+  PendingSnapshot Snapshot();
+  // Adds this table's key groups from a snapshot of the same layout, whose files are in `folder`.
+  void Restore(const StateSnapshot& snapshot, Storage& storage, const std::string& folder);
 
  private:
   struct Slot {
@@ -116,25 +146,59 @@ class StateTable {
     StateEntry* entry;
   };
 
+  // In memory: state_table.cc.
   size_t HomeOf(uint64_t hash) const { return (hash * multiplier_) >> shift_; }
   size_t Probe(std::string_view key, uint64_t hash) const;
-  std::vector<uint64_t> HashAndPrefetch(const Column& keys) const;
-  StateEntry* Resolve(std::string_view key, uint64_t hash);
+  std::vector<uint64_t> Prepare(const Column& keys);
+  StateEntry* ResolveInMemory(std::string_view key, uint64_t hash);
+  StateEntry* Add(Slot& slot, std::string_view key, uint64_t hash);
+  void Remove(StateEntry* entry);
+  void NoteChange(StateEntry* entry);
+  EntryList Resident() const;
+  void ForgetResident();
   void Rehash(size_t slot_count);
+  void ChargeIndexes();
   size_t BlockSize(size_t key_size) const;
   void InitFields(StateEntry* entry);
-  void DestroyFields(StateEntry* entry);
+  OrderedMap& MapAt(StateEntry* entry, uint32_t offset) const {
+    return (*entry)[StateField<OrderedMap>{offset}];
+  }
   void RemoveTimer(StateEntry* entry);
   void Sift(size_t position, Timer timer);
 
+  // To and from the disk: state_table_storage.cc.
+  bool spilled() const;
+  void WriteRecord(StateEntry* entry, bool paged, ByteWriter& out);
+  void ReadRecord(StateEntry* entry, std::string_view record);
+  StateEntry* BringBack(std::string_view key, std::string_view record);
+  void BringBack(std::span<const std::string_view> keys, std::span<const uint64_t> hashes);
+  bool MayReadOn();
+  bool BringBackTimers(int64_t time);
+  bool BringBackForSweep();
+  void WriteChanges(const EntryList& entries);
+
   StateLayout layout_;
-  Arena arena_;
-  std::pmr::vector<Slot> slots_{&arena_};    // linear probing, at most half full
-  std::pmr::vector<Timer> timers_{&arena_};  // a binary heap
+  MemoryBudget& budget_;
+  MapHome home_;
+  std::vector<Slot> slots_;    // linear probing, at most half full
+  std::vector<Timer> timers_;  // a binary heap
+  EntryList changes_;          // listed only once a snapshot has gone to disk
+  EntryList sweep_;            // what is left of the sweep in memory
+  MemoryCharge index_charge_;
   uint64_t multiplier_ = 0;
   int shift_ = 0;
   int64_t size_ = 0;
-  uint64_t visit_ = 0;
+  int64_t resident_ = 0;
+  uint32_t visit_ = 0;
+
+  std::unique_ptr<ColdState> cold_;
+  std::optional<Spiller> spiller_;
+  KeyGroupRange key_groups_;
+  bool lists_changes_ = false;
+  std::optional<std::string> sweep_cursor_;  // while the sweep goes on through the disk
+  int64_t bytes_after_spill_ = 0;
+  int reads_in_step_ = 0;
+  bool interrupted_ = false;
 };
 
 }  // namespace moulin

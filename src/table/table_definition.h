@@ -29,6 +29,7 @@ struct TableColumn {
   Kind kind = Kind::kPhysical;
   std::string expression;    // kComputed: in SQL
   std::string metadata_key;  // kMetadata
+  bool has_from = false;     // kMetadata: the key was written out
   bool is_virtual = false;   // kMetadata: read, but not written
   std::string comment;
 

@@ -1,5 +1,5 @@
 // Every streaming conformance case still gives Flink's result when its process dies part of the way
-// through, twice, and resumes at other parallelisms.
+// through, twice, and resumes at other parallelisms. One run in eight has its state on disk.
 
 #include <gtest/gtest.h>
 
@@ -92,9 +92,9 @@ bool CheckCase(const Suite& suite, const Case& test) {
   const auto run_in = [&](const TempFolder& folder, const std::string& script,
                           std::optional<int64_t> crash_step, uint64_t parallelism,
                           Collected& collected) {
-    return Simulate(
-        {script, {{"parallelism.default", std::to_string(parallelism)}}, random.Next(), crash_step},
-        folder.path(), collected);
+    const OptionMap settings = {{"parallelism.default", std::to_string(parallelism)},
+                                {"memory.limit", random.Below(8) == 0 ? "16 kb" : "1 gb"}};
+    return Simulate({script, settings, random.Next(), crash_step}, folder.path(), collected);
   };
   const uint64_t parallelism = 1 + random.Below(3);
   const TempFolder first_folder;
@@ -117,7 +117,7 @@ bool CheckCase(const Suite& suite, const Case& test) {
                (parallelism - 1 + attempt) % 4 + 1, collected);
     resumed_midway |= outcome.resumed && outcome.rows_read > 0;
     if (!outcome.error) break;
-    if (attempt < 2 && outcome.error->find("The process has died.") != std::string::npos) continue;
+    if (attempt < 2 && outcome.error->find(kSimulatedFault) != std::string::npos) continue;
     ADD_FAILURE() << *outcome.error;
     break;
   }

@@ -90,12 +90,81 @@ class CollectSink final : public Sink {
   Collected& collected_;
 };
 
+// Stands between the runtime and a committer, and loses some notices that a checkpoint is complete.
+// That of the last checkpoint is never lost, since the job would not end without it.
+class LossyCommitter final : public Committer {
+ public:
+  LossyCommitter(std::unique_ptr<Committer> committer, double chance, Random random)
+      : committer_(std::move(committer)), chance_(chance), random_(random) {}
+
+  void Stage(CommitInterval interval) override {
+    may_lose_ = !interval.is_last;
+    committer_->Stage(std::move(interval));
+  }
+  std::string Snapshot() const override { return committer_->Snapshot(); }
+  int Commit(int64_t checkpoint_id) override {
+    return may_lose_ && random_.Fraction() < chance_ ? 0 : committer_->Commit(checkpoint_id);
+  }
+  std::function<void(const std::atomic<bool>&)> PostCommit() override {
+    return committer_->PostCommit();
+  }
+
+ private:
+  std::unique_ptr<Committer> committer_;
+  double chance_;
+  Random random_;
+  bool may_lose_ = false;
+};
+
+class LossySink final : public Sink {
+ public:
+  LossySink(std::shared_ptr<const Sink> sink, double chance)
+      : sink_(std::move(sink)), chance_(chance) {}
+
+  Changelog accepted_changelog() const override { return sink_->accepted_changelog(); }
+  bool commits() const override { return sink_->commits(); }
+  std::unique_ptr<SinkWriter> CreateWriter(const SubtaskContext& context) const override {
+    return sink_->CreateWriter(context);
+  }
+  std::unique_ptr<Committer> CreateCommitter(
+      const SubtaskContext& context, const std::optional<std::string>& state) const override {
+    return std::make_unique<LossyCommitter>(sink_->CreateCommitter(context, state), chance_,
+                                            context.environment.make_random());
+  }
+
+ private:
+  std::shared_ptr<const Sink> sink_;
+  double chance_;
+};
+
+ConnectorRegistry WithLostNotices(const ConnectorRegistry& sound, double chance) {
+  ConnectorRegistry lossy;
+  for (const auto& [type, factory] : sound.catalogs()) lossy.Add(factory);
+  for (const auto& [name, connector] : sound.connectors()) {
+    Connector copy = connector;
+    if (connector.make_sink) {
+      copy.make_sink = [make = connector.make_sink, chance](const TableUse& use,
+                                                            const WriteRequest& request) {
+        return std::make_shared<LossySink>(make(use, request), chance);
+      };
+    }
+    lossy.Add(copy);
+  }
+  return lossy;
+}
+
 struct QuietListener final : SessionListener {
   void BeginResult(const ResultHeader& /*header*/) override {}
   void ResultRows(const Batch& /*batch*/) override {}
   void EndResult(bool /*complete*/) override {}
-  void JobEnded(const JobReport& job) override { rows_read += job.status.rows_read; }
-  int64_t rows_read = 0;
+  void JobEnded(const JobReport& job) override {
+    outcome.rows_read += job.status.rows_read;
+    outcome.job = job.status;
+  }
+  bool WantsStop() override { return wants_stop(); }
+
+  std::function<bool()> wants_stop;
+  SimulatedOutcome outcome;
 };
 
 }  // namespace
@@ -124,8 +193,23 @@ SimulatedOutcome Simulate(const SimulatedRun& run, const std::string& folder,
   TickingClock clock;
   MemoryBudget memory(1 << 30);
   SimulatedExecutor executor(run.seed, clock);
-  MortalStorage storage([&] { return run.crash_step && executor.steps() >= *run.crash_step; });
+  QuietListener listener;
+  listener.wants_stop = [&] { return executor.steps() >= run.stop_step.value_or(INT64_MAX); };
+  SimulatedOutcome& outcome = listener.outcome;
   Random seeds(run.seed);
+  FaultyStorage storage([&](std::string_view path, bool has_taken_effect) {
+    // From then on nothing that it does has any effect. A bug is what no one tries again.
+    if (++outcome.calls >= run.crash_call.value_or(INT64_MAX) ||
+        executor.steps() >= run.crash_step.value_or(INT64_MAX)) {
+      throw BugError("{} death of the process.", kSimulatedFault);
+    }
+    if (seeds.Fraction() < run.slow_calls)
+      clock.AdvanceTo(clock.NowMillis() + static_cast<int64_t>(seeds.Below(100)));
+    if (seeds.Fraction() < run.failing_calls || (run.fails && run.fails(path))) {
+      throw Error(has_taken_effect ? ErrorKind::kOutcomeUnknown : ErrorKind::kRetryable,
+                  fmt::format("{} failure at '{}'.", kSimulatedFault, path));
+    }
+  });
   const Environment environment{clock, storage, memory, [&] { return Random(seeds.Next()); },
                                 [](std::string_view) {}};
   ConnectorRegistry connectors = BuiltinConnectors();
@@ -135,13 +219,15 @@ SimulatedOutcome Simulate(const SimulatedRun& run, const std::string& folder,
                                [&](const TableUse& use, const WriteRequest&) {
                                  return std::make_shared<CollectSink>(use, collected);
                                }});
-  QuietListener listener;
-  SimulatedOutcome outcome;
-  SetNoticeHandler(
-      [&](std::string_view notice) { outcome.resumed |= notice.starts_with("Resuming"); });
+  if (run.lost_notices > 0) connectors = WithLostNotices(connectors, run.lost_notices);
+  SetNoticeHandler([&](std::string_view notice) {
+    outcome.resumed |= notice.starts_with("Resuming");
+    outcome.skipped |= notice.starts_with("Skipping");
+  });
   try {
     Session session(environment, executor, listener, connectors);
     session.SetDefault("execution.checkpointing.dir", JoinPath(folder, "checkpoints"));
+    session.SetDefault("io.tmp.dirs", JoinPath(folder, "spill"));
     session.SetDefault("execution.checkpointing.interval", "20 ms");
     session.SetDefault("execution.checkpointing.min-pause", "10 ms");
     session.SetDefault("pipeline.auto-watermark-interval", "0");
@@ -156,7 +242,7 @@ SimulatedOutcome Simulate(const SimulatedRun& run, const std::string& folder,
   SetNoticeHandler(nullptr);
   EXPECT_EQ(memory.used_bytes(), 0);
   outcome.steps = executor.steps();
-  outcome.rows_read = listener.rows_read;
+  EXPECT_TRUE(Storage::Local().List(JoinPath(folder, "spill")).empty());
   return outcome;
 }
 

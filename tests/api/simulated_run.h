@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "base/options.h"
 #include "data/batch.h"
+#include "runtime/job.h"
 
 namespace moulin {
 
@@ -30,16 +32,34 @@ struct SimulatedRun {
   uint64_t seed = 1;
   // The process dies at this step.
   std::optional<int64_t> crash_step;
+  // Or at this call to storage, which can be in the middle of a commit.
+  std::optional<int64_t> crash_call;
+  // It is asked to stop at this step.
+  std::optional<int64_t> stop_step;
+  // The chances that a call to storage fails or is slow, and that a committer is not told of a
+  // checkpoint's completion.
+  double failing_calls = 0;
+  double slow_calls = 0;
+  double lost_notices = 0;
+  // A call to storage also fails if this says so.
+  std::function<bool(std::string_view path)> fails;
 };
 
 struct SimulatedOutcome {
   std::optional<std::string> error;
   int64_t steps = 0;
+  int64_t calls = 0;
   bool resumed = false;
+  bool skipped = false;  // a job, which an earlier run had finished
   int64_t rows_read = 0;
+  // Of the last job that ended.
+  JobStatus job;
 };
 
-// Runs the script in `folder`, one row at a time.
+// The message of an error that the simulation caused holds this.
+inline constexpr std::string_view kSimulatedFault = "Simulated";
+
+// Runs the script in `folder`, one row at a time unless its settings say otherwise.
 SimulatedOutcome Simulate(const SimulatedRun& run, const std::string& folder, Collected& collected);
 
 }  // namespace moulin

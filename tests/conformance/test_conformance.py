@@ -13,11 +13,16 @@ WAYS = {
     "as_recorded": [],
     "parallel": ["-Dparallelism.default=4"],
     "row_by_row": ["-Dexecution.batch-rows=1"],
+    "spilling": ["-Dexecution.batch-rows=2", "-Dmemory.limit=1kb"],
 }
+WITH_STATE = {"aggregate_functions", "aggregates", "changelog", "joins", "queries", "ranking"}
+WITH_STATE |= {"time_joins", "windows"}
+RUNS = [
+    (path, way) for path in FILES for way in WAYS if way != "spilling" or path.stem in WITH_STATE
+]
 
 
-@pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(("path", "way"), RUNS, ids=lambda it: getattr(it, "stem", it))
 def test_cases_agree_with_flink(path, way):
     suite = Suite.load(path)
     engine = [os.environ["MOULIN"], *WAYS[way]]

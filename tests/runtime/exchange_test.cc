@@ -1,4 +1,4 @@
-#include "runtime/exchange.h"
+#include "runtime/memory_exchange.h"
 
 #include <gtest/gtest.h>
 
@@ -16,8 +16,8 @@ class GateTest : public testing::Test {
   TickingClock clock_;
   SimulatedExecutor executor_{1, clock_};
   MemoryBudget budget_{1 << 30};
-  std::shared_ptr<InputGate> gate_ =
-      std::make_shared<InputGate>(executor_, budget_, 0, std::vector<Executor::Id>{1, 2});
+  std::shared_ptr<MemoryGate> gate_ =
+      std::make_shared<MemoryGate>(executor_, budget_, 4 << 20, 0, std::vector<Executor::Id>{1, 2});
   std::unique_ptr<Channel> first_ = gate_->OpenChannel(0);
   std::unique_ptr<Channel> second_ = gate_->OpenChannel(1);
 };

@@ -11,8 +11,8 @@ namespace {
 
 TEST(OrderedMap, RandomOperationsAgreeWithAModel) {
   MemoryBudget budget(1 << 30);
-  Arena arena(budget);
-  OrderedMap map(arena);
+  MapHome home{Arena(budget)};
+  OrderedMap map(home);
   std::map<std::string, int64_t> model;
   Random random(1);
   for (int step = 1; step <= 30'000; ++step) {

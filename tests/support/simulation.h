@@ -26,10 +26,12 @@ class TickingClock final : public Clock {
 
 class SimulatedExecutor final : public Executor {
  public:
-  SimulatedExecutor(uint64_t seed, TickingClock& clock) : random_(seed), clock_(clock) {}
+  SimulatedExecutor(uint64_t seed, TickingClock& clock)
+      : seed_(seed), random_(seed), clock_(clock) {}
 
   int64_t steps() const { return steps_; }
 
+  int workers() const override { return 2; }
   Id NewId() override { return ++last_id_; }
   void Start(Id id, std::shared_ptr<Activity> activity) override {
     entries_[id] = {std::move(activity)};
@@ -38,7 +40,11 @@ class SimulatedExecutor final : public Executor {
     if (entries_.contains(id)) entries_[id].due_millis = kMinTime;
   }
   void RunBlocking(std::function<void()> work) override {
-    Start(NewId(), std::make_shared<Once>(std::move(work)));
+    const Id id = NewId();
+    Start(id, std::make_shared<Once>(std::move(work)));
+    // Now and then the tasks get well ahead of it.
+    if (random_.Below(4) == 0)
+      entries_[id].due_millis = clock_.NowMillis() + static_cast<int64_t>(random_.Below(20));
   }
   void Await(const std::function<bool()>& condition, int64_t deadline_millis) override {
     while (!condition() && clock_.NowMillis() < deadline_millis) StepOne(deadline_millis);
@@ -67,7 +73,10 @@ class SimulatedExecutor final : public Executor {
       if (entry.due_millis <= now) ready.push_back(id);
       next_millis = std::min(next_millis, entry.due_millis);
     }
-    if (next_millis == kMaxTime) std::abort();  // a deadlock, which nothing could unwind
+    if (next_millis == kMaxTime) {
+      fmt::print(stderr, "Deadlock, in the simulation with the seed {}.\n", seed_);
+      std::abort();  // nothing could unwind it
+    }
     if (ready.empty()) return clock_.AdvanceTo(std::min(next_millis, deadline_millis));
     const Id id = ready[random_.Below(ready.size())];
     Entry& entry = entries_[id];
@@ -80,6 +89,7 @@ class SimulatedExecutor final : public Executor {
     if (result.kind == StepResult::Kind::kDone) entries_.erase(id);
   }
 
+  const uint64_t seed_;
   Random random_;
   TickingClock& clock_;
   std::map<Id, Entry> entries_;
@@ -87,30 +97,54 @@ class SimulatedExecutor final : public Executor {
   int64_t steps_ = 0;
 };
 
-// The disk of a process that dies: from then on, nothing that it does has any effect.
-class MortalStorage final : public Storage {
+// A disk that asks `disturb` before every call, and again after one that changes something. That
+// may throw, or let time pass.
+class FaultyStorage final : public Storage {
  public:
-  explicit MortalStorage(std::function<bool()> is_dead) : is_dead_(std::move(is_dead)) {}
+  using Disturb = std::function<void(std::string_view path, bool has_taken_effect)>;
 
-  Storage& Alive() const {
-    if (is_dead_()) throw RetryableError("The process has died.");
-    return Local();
-  }
+  explicit FaultyStorage(Disturb disturb) : disturb_(std::move(disturb)) {}
 
-  std::unique_ptr<InputFile> Open(std::string_view path) override { return Alive().Open(path); }
+  std::unique_ptr<InputFile> Open(std::string_view path) override { return At(path).Open(path); }
   std::unique_ptr<OutputFile> Create(std::string_view path) override {
-    return Alive().Create(path);
+    return std::make_unique<Output>(*this, path);
   }
-  std::optional<FileInfo> Stat(std::string_view path) override { return Alive().Stat(path); }
-  std::vector<FileInfo> List(std::string_view path) override { return Alive().List(path); }
-  void Rename(std::string_view from, std::string_view to) override { Alive().Rename(from, to); }
-  void Remove(std::string_view path) override { Alive().Remove(path); }
+  std::optional<FileInfo> Stat(std::string_view path) override { return At(path).Stat(path); }
+  std::vector<FileInfo> List(std::string_view path) override { return At(path).List(path); }
+  void Rename(std::string_view from, std::string_view to) override {
+    At(to).Rename(from, to);
+    disturb_(to, true);
+  }
+  void Remove(std::string_view path) override { At(path).Remove(path); }
   bool WriteIfAbsent(std::string_view path, std::string_view bytes) override {
-    return Alive().WriteIfAbsent(path, bytes);
+    const bool written = At(path).WriteIfAbsent(path, bytes);
+    disturb_(path, true);
+    return written;
   }
 
  private:
-  std::function<bool()> is_dead_;
+  class Output final : public OutputFile {
+   public:
+    Output(FaultyStorage& storage, std::string_view path)
+        : storage_(storage), path_(path), file_(storage.At(path).Create(path)) {}
+    void Append(std::string_view bytes) override { file_->Append(bytes); }
+    void Close() override {
+      storage_.At(path_);
+      file_->Close();
+    }
+
+   private:
+    FaultyStorage& storage_;
+    std::string path_;
+    std::unique_ptr<OutputFile> file_;
+  };
+
+  Storage& At(std::string_view path) const {
+    disturb_(path, false);
+    return Local();
+  }
+
+  Disturb disturb_;
 };
 
 }  // namespace moulin

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <string>
 
@@ -20,8 +22,12 @@ class TempFolder {
   std::string operator/(std::string_view name) const { return JoinPath(path_, name); }
 
  private:
-  std::string path_ =
-      std::filesystem::temp_directory_path() / ("moulin-" + Random::Unpredictable().Uuid());
+  // In memory if it can be, since syncing small files would take most of the tests' time.
+  static std::filesystem::path Root() {
+    return access("/dev/shm", W_OK) == 0 ? "/dev/shm" : std::filesystem::temp_directory_path();
+  }
+
+  std::string path_ = Root() / ("moulin-" + Random::Unpredictable().Uuid());
 };
 
 }  // namespace moulin

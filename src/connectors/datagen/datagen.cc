@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "connectors/datagen/field_generator.h"
+#include "runtime/executor.h"
 
 namespace moulin {
 namespace {
@@ -45,21 +46,25 @@ struct Recipe {
   std::vector<FieldGenerator> fields;
   std::optional<int64_t> rows;
   int64_t rows_per_second;
+  // A stream's lanes must all run at once, so they are shared out evenly. A batch's readers take
+  // one at a time.
+  bool streaming;
 };
 
 class LaneEnumerator final : public SplitEnumerator {
  public:
-  LaneEnumerator(int parallelism, const std::optional<std::string>& state)
-      : parallelism_(parallelism) {
-    for (int lane = 0; !state && lane < parallelism; ++lane)
-      waiting_.push_back({lane, parallelism});
+  LaneEnumerator(int parallelism, bool streaming, const std::optional<std::string>& state)
+      : parallelism_(parallelism), streaming_(streaming) {
+    // A lane that waited for a core would lower the rate.
+    const int lanes = streaming ? parallelism : std::min(parallelism, AvailableCores());
+    for (int lane = 0; !state && lane < lanes; ++lane) waiting_.push_back({lane, lanes});
     for (ByteReader in(state ? std::string_view(*state) : ""); !in.AtEnd();)
       waiting_.push_back(Lane::From(in.Bytes()));
   }
 
   std::optional<Split> Next(int reader) override {
     const auto lane = std::ranges::find_if(waiting_, [&](const Lane& each) {
-      return each.next_row % each.lanes % parallelism_ == reader;
+      return !streaming_ || each.next_row % each.lanes % parallelism_ == reader;
     });
     if (lane == waiting_.end()) return std::nullopt;
     const Split split = lane->ToSplit();
@@ -79,6 +84,7 @@ class LaneEnumerator final : public SplitEnumerator {
 
  private:
   int parallelism_;
+  bool streaming_;
   std::vector<Lane> waiting_;
 };
 
@@ -87,7 +93,7 @@ class LaneReader final : public SourceReader {
   LaneReader(std::shared_ptr<const Recipe> recipe, const SubtaskContext& context)
       : recipe_(std::move(recipe)), context_(context), random_(context.environment.make_random()) {}
 
-  bool WantsSplit() const override { return true; }
+  bool WantsSplit() const override { return recipe_->streaming || lanes_.empty(); }
   void AddSplit(Split split) override {
     lanes_.push_back(
         {Lane::From(split.state), static_cast<double>(context_.environment.clock.NowMillis())});
@@ -164,7 +170,7 @@ class DatagenSource final : public Source {
   }
   std::unique_ptr<SplitEnumerator> CreateEnumerator(
       const SubtaskContext& context, const std::optional<std::string>& state) const override {
-    return std::make_unique<LaneEnumerator>(context.parallelism, state);
+    return std::make_unique<LaneEnumerator>(context.parallelism, recipe_->streaming, state);
   }
   std::unique_ptr<SourceReader> CreateReader(const SubtaskContext& context) const override {
     return std::make_unique<LaneReader>(recipe_, context);
@@ -178,7 +184,8 @@ std::shared_ptr<const Source> MakeSource(const TableUse& use, const ScanRequest&
   const OptionMap& options = use.table.options;
   Recipe recipe{.types = TypesOf(request.columns),
                 .rows = kNumberOfRows.Find(options),
-                .rows_per_second = kRowsPerSecond.Get(options)};
+                .rows_per_second = kRowsPerSecond.Get(options),
+                .streaming = use.streaming};
   // A sequence ends the table even if the query doesn't read it.
   std::set<std::string> used;
   for (const Field& field : use.table.PhysicalSchema()) {

@@ -39,7 +39,8 @@ ExprPtr ResolveTypeOf(PendingCall& call) {
   Conform(call, {Parameter::kAny, {Parameter::kBoolean, Value(false)}});
   const Type& type = call.type(0);
   const std::string name = call.LiteralAt(1).boolean() ? StandardName(type) : type.ToString();
-  return MakeLiteral(Value(name), Type::String());
+  // Flink declares the result nullable.
+  return CastCall(MakeLiteral(Value(name), Type::String()), Type::String(), /*is_try=*/true);
 }
 
 }  // namespace

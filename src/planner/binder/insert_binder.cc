@@ -48,7 +48,15 @@ void BindPartition(const sql::PartitionSpec& partition, const Binding& binding,
   }
 }
 
-ExprPtr Assign(const ExprPtr& value, const Field& column, const Planning& planning) {
+bool IsLiteral(const ExprPtr& value, const Rel& query) {
+  const auto* extend = query.As<logical::Extend>();
+  if (extend == nullptr || !value->IsColumn()) return value->IsLiteral();
+  const auto made = std::ranges::find(extend->columns, value->index, &Assignment::id);
+  return made != extend->columns.end() && made->value->IsLiteral();
+}
+
+ExprPtr Assign(const ExprPtr& value, const Rel& query, const Field& column,
+               const Planning& planning) {
   if (!CanAssign(value->type, column.type)) {
     throw UserError("Column '{0}' is {1}, but the query gives {2} for it. Write CAST(… AS {1}).",
                     column.name, column.type.Nullable(), value->type.Nullable());
@@ -60,7 +68,11 @@ ExprPtr Assign(const ExprPtr& value, const Field& column, const Planning& planni
     return Coerce(Coerce(value, column.type.IsString() ? Type::String() : Type::Bytes()),
                   column.type);
   }
-  const bool keeps_length = settings::kLegacyCast.Get(planning.settings) == "enabled";
+  // Flink pads a literal as it plans, whatever its casts do as they run.
+  const bool is_short_literal = IsLiteral(value, query) && value->type.Is(TypeId::kChar) &&
+                                value->type.length() < column.type.length();
+  const bool keeps_length =
+      settings::kLegacyCast.Get(planning.settings) == "enabled" && !is_short_literal;
   return has_length && keeps_length ? value : Coerce(value, column.type);
 }
 
@@ -98,7 +110,7 @@ RelPtr BindInsert(const sql::Insert& insert, const Binding& binding) {
   }
   for (size_t i = 0; i < targets.size(); ++i) {
     sink.values[targets[i]] = AtSpan(insert.query->span, [&] {
-      return Assign(query.columns[i].value, sink.schema[targets[i]], planning);
+      return Assign(query.columns[i].value, *query.rel, sink.schema[targets[i]], planning);
     });
   }
   for (size_t i = 0; i < sink.values.size(); ++i) {

@@ -165,7 +165,8 @@ Flow Lowering::LowerNode(const logical::Aggregate& aggregate, const Rel& rel,
     flow = AggregateSlices(input, grouped);
   } else {
     flow = Lower(input, ColumnsOf(grouped.Inputs()));
-    const bool is_spread = !flow.single && settings::Parallelism(planning_.settings) > 1;
+    // Not by the default parallelism, or the plan would depend on the machine.
+    const bool is_spread = !flow.single && settings::kParallelism.Find(planning_.settings) != 1;
     if (can_split && (is_spread || phases == "two_phase")) flow = AggregatePartly(flow, grouped);
   }
 

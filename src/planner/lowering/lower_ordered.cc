@@ -67,6 +67,7 @@ Flow Lowering::LowerNode(const logical::Over& over, const Rel& rel, const Column
   InputLayout layout(input, wanted);
   OverSpec spec{layout.Add(over.partition), layout.Add(ValuesOf(over.order)), OrdersOf(over.order)};
   spec.mode = ModeOf(over, input, planning_.streaming());
+  spec.looks_ahead = LooksAhead(over);
   spec.ttl_millis = TtlMillis();
   BindFrame(over, layout, spec);
   ExprList results;

@@ -102,7 +102,10 @@ Flow Lowering::LowerNode(const logical::Sink& sink, const Rel& rel, const Column
   const std::string table = sink.use->name.ToString();
   const Changelog accepted =
       planning_.connectors.MakeSink(*sink.use, sink.request)->accepted_changelog();
-  const bool by_key = accepted == Changelog::kUpsert && !sink.use->table.primary_key.empty();
+  const bool forced = accepted == Changelog::kRetract && rel.input().retracts &&
+                      settings::kUpsertMaterialize.Get(planning_.settings) == "force";
+  const bool by_key =
+      (accepted == Changelog::kUpsert || forced) && !sink.use->table.primary_key.empty();
   if (rel.input().retracts && accepted != Changelog::kRetract && !by_key) {
     throw UserError(
         "Table {} takes only inserts, but this query updates or deletes its rows. Aggregate by a "

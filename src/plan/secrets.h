@@ -1,0 +1,31 @@
+#pragma once
+
+// A plan is a file that people commit and pass around, so it never holds a secret.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "plan/compiled_plan.h"
+
+namespace moulin {
+
+// Stands in for the value of an option that is secret.
+inline constexpr std::string_view kHiddenValue = "******";
+
+// Judged by the end of the key, or by a password in a URI.
+bool IsSecret(std::string_view key, std::string_view value);
+
+void HideSecrets(CompiledPlan& plan);
+
+using SecretFinder =
+    std::function<std::optional<std::string>(const TableUse&, const std::string& key)>;
+// Takes each hidden value from the 'secrets.*' settings, or else from `find`. One that neither has
+// is the user's mistake.
+void RestoreSecrets(CompiledPlan& plan, const OptionMap& settings, const SecretFinder& find);
+// From a plan that has not been written out.
+std::optional<std::string> FindSecret(const CompiledPlan& plan, const TableUse& use,
+                                      const std::string& key);
+
+}  // namespace moulin

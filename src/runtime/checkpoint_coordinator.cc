@@ -1,0 +1,133 @@
+#include "runtime/checkpoint_coordinator.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/log.h"
+#include "runtime/savepoint.h"
+
+namespace moulin {
+namespace {
+
+int64_t NewStateBytes(const Checkpoint& checkpoint, const Checkpoint& previous) {
+  std::set<std::string> known;
+  for (const StateFile& file : previous.StateFiles()) known.insert(file.stored_name);
+  int64_t bytes = 0;
+  for (const StateFile& file : checkpoint.StateFiles())
+    bytes += known.contains(file.stored_name) ? 0 : file.size;
+  return bytes;
+}
+
+}  // namespace
+
+CheckpointCoordinator::CheckpointCoordinator(const JobContext& job, Checkpoint& latest,
+                                             int64_t& last_id)
+    : job_(job), latest_(latest), last_id_(last_id), commits_(job, latest) {
+  if (latest.id > 0) restored_commits_ = commits_.Commit(latest);
+  // A batch job's tasks answer as they finish.
+  if (!job.options.streaming && !latest.finished) pending_ = {++last_id_, Reason::kEndOfInput};
+}
+
+std::optional<TriggerCheckpoint::Reason> CheckpointCoordinator::pending() const {
+  return pending_ ? std::optional(pending_->reason) : std::nullopt;
+}
+
+void CheckpointCoordinator::Begin(Scheduler& scheduler, Reason reason, bool with_savepoint) {
+  ++last_id_;
+  pending_ = {last_id_, reason, with_savepoint, scheduler.Trigger({last_id_, reason})};
+}
+
+void CheckpointCoordinator::Handle(AcknowledgeCheckpoint answer) {
+  const int task = answer.task;
+  Answers& answers = answers_[job_.options.streaming ? answer.id : last_id_];
+  answers[task] = std::move(answer);
+}
+
+bool CheckpointCoordinator::Abandon() {
+  if (completing_ || !pending_ || !job_.options.streaming) return false;
+  return std::exchange(pending_, std::nullopt)->with_savepoint;
+}
+
+void CheckpointCoordinator::Forget(int task) {
+  for (auto& [id, answers] : answers_) answers.erase(task);
+}
+
+void CheckpointCoordinator::CompleteIfAnswered() {
+  if (!pending_ || completing_ || answers_[pending_->id].size() < job_.topology.tasks().size())
+    return;
+  completing_ = true;
+  job_.executor.RunBlocking(
+      [this, mailbox = job_.coordinator, answers = std::exchange(answers_, {})]() mutable {
+        mailbox->Send(Complete(*pending_, std::move(answers)));
+      });
+}
+
+// An abandoned checkpoint's committables stay an interval of their own, since a sink may depend on
+// the order of intervals. Other tasks have none in it, so it is complete up to no watermark.
+void CheckpointCoordinator::Assemble(Pending& pending, std::map<int64_t, Answers> answers) {
+  Checkpoint& checkpoint = pending.checkpoint = {.id = pending.id,
+                                                 .finished = pending.reason == Reason::kEndOfInput,
+                                                 .taken_millis = job_.NowMillis(),
+                                                 .plan = job_.options.plan,
+                                                 .origin = job_.options.origin,
+                                                 .began_from = job_.options.began_from};
+  std::map<int, NodeSnapshot> nodes;
+  for (auto& [id, by_task] : answers) {
+    if (by_task.empty()) continue;
+    nodes.clear();
+    for (auto& [task, answer] : by_task) {
+      checkpoint.pause_millis = std::max(checkpoint.pause_millis, answer.pause_millis);
+      for (auto& [node, snapshot] : answer.nodes) {
+        pending.splits[task][node] = snapshot.splits;
+        nodes[node].Merge(std::move(snapshot));
+      }
+    }
+    for (int node = 0; id != pending.id && node < std::ssize(job_.graph); ++node)
+      nodes[node].watermark = kMinTime;
+    commits_.Stage(id, nodes, id == pending.id && checkpoint.finished);
+  }
+  for (auto& [node, state] : pending.enumerators) nodes[node].coordinator_state = std::move(state);
+  for (auto& [node, snapshot] : nodes) checkpoint.nodes[job_.graph[node].uid] = std::move(snapshot);
+  commits_.AddSnapshots(checkpoint);
+  checkpoint.new_state_bytes = NewStateBytes(checkpoint, latest_);
+}
+
+CheckpointCompleted CheckpointCoordinator::Complete(Pending& pending,
+                                                    std::map<int64_t, Answers> answers) {
+  CheckpointCompleted completed;
+  try {
+    Assemble(pending, std::move(answers));
+    if (!job_.options.store) return completed;
+    const CheckpointStore& store = *job_.options.store;
+    pending.checkpoint.state_folder = StateFolderIn(store.folder());
+    store.Save(pending.checkpoint);
+    completed.commits = commits_.Commit(pending.checkpoint);
+    store.Prune(pending.checkpoint, job_.options.retained_checkpoints);
+    if (pending.with_savepoint) completed.savepoint = TrySavepoint(pending);
+  } catch (...) {
+    completed.error = CurrentError();
+  }
+  return completed;
+}
+
+// It follows the commit, so that it depends on no file that a sink has staged.
+std::string CheckpointCoordinator::TrySavepoint(const Pending& pending) const {
+  try {
+    return WriteSavepoint(job_.environment, pending.checkpoint, *job_.options.savepoint_folder);
+  } catch (const Error& error) {
+    const Error named = error.Within("The savepoint was not written");
+    if (pending.reason != Reason::kPeriodic) throw Error(named);
+    Notice(fmt::format("{}: {}", job_.options.label, named.message()));
+    return "";
+  }
+}
+
+void CheckpointCoordinator::End(Scheduler& scheduler, bool succeeded) {
+  completing_ = false;
+  Pending ended = *std::exchange(pending_, std::nullopt);
+  if (!succeeded) return;
+  latest_ = std::move(ended.checkpoint);
+  for (auto& [task, splits] : ended.splits) scheduler.NoteCheckpointed(task, std::move(splits));
+}
+
+}  // namespace moulin

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/job.h"
+#include "runtime/mailbox.h"
+#include "runtime/messages.h"
+#include "runtime/topology.h"
+#include "state/spill_space.h"
+
+namespace moulin {
+
+// What stays the same for as long as a job runs, through any restarts. It outlives the tasks.
+struct JobContext {
+  JobContext(JobGraph job_graph, JobOptions job_options, const Environment& job_environment,
+             Executor& job_executor)
+      : graph(std::move(job_graph)),
+        options(std::move(job_options)),
+        topology(graph, options.streaming),
+        environment(job_environment),
+        executor(job_executor),
+        spill(std::make_unique<SpillSpace>(options.spill_root, environment.memory)),
+        coordinator(std::make_shared<Mailbox<CoordinatorMessage>>(executor)) {}
+
+  int64_t NowMillis() const { return environment.clock.NowMillis(); }
+  SubtaskContext ContextOf(int node, int subtask = 0) const {
+    return {environment, subtask, graph[node].parallelism, options.batch_rows};
+  }
+
+  const JobGraph graph;
+  const JobOptions options;
+  const Topology topology;
+  const Environment& environment;
+  Executor& executor;
+  std::unique_ptr<SpillSpace> spill;
+  const std::shared_ptr<Mailbox<CoordinatorMessage>> coordinator;
+};
+
+}  // namespace moulin

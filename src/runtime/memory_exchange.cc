@@ -1,0 +1,100 @@
+#include "runtime/memory_exchange.h"
+
+#include <algorithm>
+
+namespace moulin {
+namespace {
+
+// Counted for every element, so that empty ones can't pile up without bound.
+constexpr int64_t kElementOverheadBytes = 256;
+
+}  // namespace
+
+class MemoryGate::MemoryChannel final : public Channel {
+ public:
+  MemoryChannel(std::shared_ptr<MemoryGate> gate, size_t sender)
+      : gate_(std::move(gate)), queue_(gate_->queues_[sender]) {}
+
+  void Send(StreamElement element) override {
+    const auto* batch = std::get_if<Batch>(&element);
+    const int64_t bytes = kElementOverheadBytes + (batch != nullptr ? batch->ByteSize() : 0);
+    std::unique_lock lock(gate_->mutex_);
+    const bool was_empty = queue_.elements.empty();
+    queue_.elements.emplace_back(std::move(element), bytes);
+    queue_.bytes += bytes;
+    gate_->charge_.Add(bytes);
+    lock.unlock();
+    if (was_empty) gate_->executor_.Wake(gate_->receiver_);
+  }
+
+  bool Full() const override {
+    const std::lock_guard lock(gate_->mutex_);
+    return queue_.bytes >= gate_->queue_limit_bytes_;
+  }
+
+  bool pipelined() const override { return true; }
+
+ private:
+  std::shared_ptr<MemoryGate> gate_;
+  Queue& queue_;
+};
+
+MemoryGate::MemoryGate(Executor& executor, MemoryBudget& budget, int64_t limit_bytes,
+                       Executor::Id receiver, const std::vector<Executor::Id>& senders)
+    : executor_(executor),
+      receiver_(receiver),
+      queue_limit_bytes_(std::max<int64_t>(limit_bytes / std::ssize(senders), 1)),
+      queues_(senders.size()),
+      charge_(budget),
+      watermarks_(senders.size()) {
+  for (size_t i = 0; i < senders.size(); ++i) queues_[i].sender = senders[i];
+}
+
+std::unique_ptr<Channel> MemoryGate::OpenChannel(size_t sender) {
+  return std::make_unique<MemoryChannel>(shared_from_this(), sender);
+}
+
+std::optional<StreamElement> MemoryGate::Pop(Queue& queue) {
+  std::unique_lock lock(mutex_);
+  if (queue.elements.empty()) return std::nullopt;
+  auto [element, bytes] = std::move(queue.elements.front());
+  queue.elements.pop_front();
+  const bool makes_room =
+      queue.bytes >= queue_limit_bytes_ && queue.bytes - bytes < queue_limit_bytes_;
+  queue.bytes -= bytes;
+  charge_.Add(-bytes);
+  lock.unlock();
+  if (makes_room) executor_.Wake(queue.sender);
+  return std::move(element);
+}
+
+std::optional<StreamElement> MemoryGate::Poll() {
+  for (size_t tried = 0; tried < queues_.size(); ++tried) {
+    const size_t index = next_queue_;
+    next_queue_ = (next_queue_ + 1) % queues_.size();
+    Queue& queue = queues_[index];
+    while (!queue.at_barrier) {
+      std::optional<StreamElement> element = Pop(queue);
+      if (!element) break;
+      if (std::holds_alternative<Batch>(*element)) return element;
+      if (const auto* watermark = std::get_if<Watermark>(&*element)) {
+        if (watermarks_.Update(index, *watermark)) return watermarks_.merged();
+      } else if (std::holds_alternative<EndOfData>(*element)) {
+        const bool changed = watermarks_.End(index);
+        if (watermarks_.all_ended()) return element;
+        if (changed) return watermarks_.merged();
+      } else {
+        queue.at_barrier = true;
+        ++barriers_;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+void MemoryGate::Release() {
+  for (Queue& queue : queues_) queue.at_barrier = false;
+  barriers_ = 0;
+}
+
+}  // namespace moulin

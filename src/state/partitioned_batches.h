@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "state/batch_file.h"
+
+namespace moulin {
+
+// Batches that are written once and then read a partition at a time, as often as need be. They stay
+// in memory while that is plentiful. The rest share one file, however many partitions there are.
+class PartitionedBatches {
+ public:
+  PartitionedBatches(SpillSpace& space, int partitions)
+      : memory_(space.memory()), file_(space), index_(partitions), charge_(memory_) {}
+
+  void Append(int partition, Batch batch);
+
+  // Thread-safe, once nothing more is appended.
+  size_t CountIn(int partition) const { return index_[partition].size(); }
+  Batch Read(int partition, size_t position) const;
+
+ private:
+  using Part = std::variant<BatchFile::Extent, Batch>;
+
+  MemoryBudget& memory_;
+  BatchFile file_;
+  std::vector<std::vector<Part>> index_;
+  MemoryCharge charge_;
+};
+
+// Reads one partition from each of several writers in turn, joining small batches.
+class PartitionReader {
+ public:
+  PartitionReader(std::vector<std::shared_ptr<const PartitionedBatches>> writers, int partition,
+                  int batch_rows)
+      : writers_(std::move(writers)), partition_(partition), batch_rows_(batch_rows) {}
+
+  std::optional<Batch> Next();
+
+ private:
+  std::optional<Batch> NextAsWritten();
+
+  std::vector<std::shared_ptr<const PartitionedBatches>> writers_;
+  int partition_;
+  int batch_rows_;
+  size_t writer_ = 0;
+  size_t position_ = 0;
+};
+
+}  // namespace moulin
