@@ -18,6 +18,11 @@ int64_t MemoryBudget::DefaultLimitBytes() {
   return available / 10 * 6;
 }
 
-void ReturnFreedMemory() { malloc_trim(0); }
+void ReturnFreedMemory() {
+  // Trimming spares the room that each heap keeps at its top, which may have been set high.
+  [[maybe_unused]] static const int lowered =
+      mallopt(M_TOP_PAD, 4 << 20) + mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  malloc_trim(0);
+}
 
 }  // namespace moulin

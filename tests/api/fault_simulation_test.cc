@@ -49,6 +49,21 @@ SimulatedRun WithFaults(Random& random, const SimulatedOutcome& whole, OptionMap
   return run;
 }
 
+struct Undisturbed {
+  SimulatedOutcome outcome;
+  std::vector<std::string> rows;
+};
+
+// Many seeds share one, which saves a third of the time.
+const Undisturbed& RunUndisturbed(const SimulatedJob& job, uint64_t input_seed,
+                                  const OptionMap& settings) {
+  static std::map<std::tuple<std::string, uint64_t, OptionMap>, Undisturbed> known;
+  const auto [found, is_new] = known.try_emplace({job.name, input_seed, settings});
+  if (!is_new) return found->second;
+  JobFolder folder(job, input_seed);
+  return found->second = {folder.Run({.settings = settings}), folder.Rows()};
+}
+
 void CheckSeed(uint64_t seed, Coverage& coverage) {
   Random random(seed);
   const SimulatedJob& job = SimulatedJobs()[seed % SimulatedJobs().size()];
@@ -57,13 +72,12 @@ void CheckSeed(uint64_t seed, Coverage& coverage) {
       {"execution.batch-rows", OneOf(random, {"4", "10", "30"})}};
   SCOPED_TRACE(fmt::format("MOULIN_SEED={} MOULIN_SEEDS=1: {}, {}", seed, job.name,
                            settings["execution.runtime-mode"]));
-  JobFolder undisturbed(job, seed);
-  const SimulatedOutcome whole = undisturbed.Run({.settings = settings});
+  const uint64_t input_seed = seed / 1000;
+  const auto& [whole, expected] = RunUndisturbed(job, input_seed, settings);
   ASSERT_EQ(whole.error, std::nullopt);
-  const std::vector<std::string> expected = undisturbed.Rows();
   ASSERT_FALSE(expected.empty());
 
-  JobFolder disturbed(job, seed);
+  JobFolder disturbed(job, input_seed);
   const TempFolder& folder = disturbed.folder();
   settings["execution.checkpointing.savepoint-dir"] = folder / "savepoints";
   constexpr int kRunsWithFaults = 5;
