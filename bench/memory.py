@@ -108,9 +108,12 @@ class Bench:
         data = dataset(self.data, EVENTS, 1)
         query = f"SELECT {NEXMARK_SUMS[name]} FROM ({QUERIES[name].strip().rstrip(';')})"
         self.peer.execute(NEXMARK_VIEWS.format(data / "events.json"))
-        # Of bids with the same time, Flink keeps the last to arrive.
+        # Of bids with the same time, Flink keeps the last to arrive. One reader settles which.
         peer_query = query.replace("ORDER BY ts DESC", "ORDER BY ts DESC, arrival DESC")
-        return self.same_sums(SETUP.replace("${DATA}", str(data)), query, peer_query, CHECKPOINTS)
+        one_reader = SETUP.replace("= 'json'", "= 'json', 'scan.parallelism' = '1'")
+        return self.same_sums(
+            one_reader.replace("${DATA}", str(data)), query, peer_query, CHECKPOINTS
+        )
 
     def batch(self, name: str) -> bool:
         pad = "md5(i::TEXT) || md5((i + 1)::TEXT) || left(md5((-i)::TEXT), 18)"

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "plan/secrets.h"
 #include "plan/settings.h"
+#include "plan/state_matching.h"
 #include "plan/translation.h"
 
 namespace moulin {
@@ -57,15 +58,6 @@ bool Commits(const JobGraph& graph) {
     const auto* sink = std::get_if<SinkNode>(&node.body);
     return sink != nullptr && sink->sink->commits();
   });
-}
-
-std::vector<std::string> SinksOf(const CompiledPlan& plan) {
-  std::vector<std::string> names;
-  for (const PlanNode& node : plan.nodes) {
-    if (const auto* sink = std::get_if<SinkSpec>(&node.spec))
-      names.push_back(sink->use.name.ToString());
-  }
-  return names;
 }
 
 std::string DigestOfTables(CompiledPlan plan) {
@@ -158,10 +150,12 @@ CompiledPlan JobLauncher::Load(const std::string& text,
   return plan;
 }
 
-StartingPoint JobLauncher::StartingPointOf(const RunJournal::Step* step) const {
+StartingPoint JobLauncher::StartingPointOf(const RunJournal::Step* step,
+                                           const std::vector<std::string>& sinks) const {
   const PlannerContext context = session_.context();
-  std::optional<std::string> savepoint = settings::kRecoveryPath.Find(context.settings);
-  if (savepoint == "") savepoint.reset();
+  const std::string path = settings::kRecoveryPath.Find(context.settings).value_or("");
+  std::optional<SavepointChoice> savepoint;
+  if (!path.empty()) savepoint = {path, sinks, has_one_job_};
   return FindStartingPoint(
       context.environment.storage,
       step != nullptr ? std::optional(journal_.CheckpointsOf(*step)) : std::nullopt, savepoint);
@@ -204,7 +198,7 @@ void JobLauncher::Insert(const std::string& digest, const std::string& origin,
     if (step->origin != origin && TablesChanged(*step, compile)) journal_.RefuseEdit(*step);
     return Notice(fmt::format("Skipping {}, which is already done.", step->label));
   }
-  StartingPoint start = step != nullptr ? StartingPointOf(step) : StartingPoint{};
+  StartingPoint start = step != nullptr ? StartingPointOf(step, step->sinks) : StartingPoint{};
   const auto holds_plan = [&] {
     return start.checkpoint && (start.checkpoint->origin == origin || start.checkpoint->finished);
   };
@@ -218,7 +212,7 @@ void JobLauncher::Insert(const std::string& digest, const std::string& origin,
   if (step == nullptr) {
     if (needs_store)
       step = &journal_.Begin({.digest = digest, .label = label, .sinks = SinksOf(plan)});
-    start = StartingPointOf(step);
+    start = StartingPointOf(step, SinksOf(plan));
     if (holds_plan()) {
       plan_text = start.checkpoint->plan;
       plan = Load(plan_text, compile);
@@ -234,6 +228,8 @@ void JobLauncher::Insert(const std::string& digest, const std::string& origin,
   options.origin = origin;
   options.began_from = start.began_from;
   AnnounceStart(start, options);
+  if (start.checkpoint && start.checkpoint->plan != plan_text)
+    MatchState(ReadPlan(start.checkpoint->plan, "the checkpoint"), plan, *start.checkpoint);
 
   const bool commits = Commits(graph);
   const bool waits = IsBounded(graph) || settings::kDmlSync.Get(context.settings);

@@ -14,8 +14,8 @@ namespace moulin {
 // Starts a script's jobs from their compiled plans, or resumes them from their checkpoints.
 class JobLauncher {
  public:
-  JobLauncher(Session& session, RunJournal& journal, JobSet& jobs)
-      : session_(session), journal_(journal), jobs_(jobs) {}
+  JobLauncher(Session& session, RunJournal& journal, JobSet& jobs, bool has_one_job)
+      : session_(session), journal_(journal), jobs_(jobs), has_one_job_(has_one_job) {}
 
   // Gives the rows to the listener, and waits for the last.
   void Query(const QueryPlan& query);
@@ -27,13 +27,15 @@ class JobLauncher {
 
  private:
   CompiledPlan Load(const std::string& text, const std::function<CompiledPlan()>& compile) const;
-  StartingPoint StartingPointOf(const RunJournal::Step* step) const;
+  StartingPoint StartingPointOf(const RunJournal::Step* step,
+                                const std::vector<std::string>& sinks) const;
   std::shared_ptr<Job> Start(JobGraph graph, JobOptions options,
                              std::optional<Checkpoint> restored) const;
 
   Session& session_;
   RunJournal& journal_;
   JobSet& jobs_;
+  const bool has_one_job_;  // the script, not counting queries
 };
 
 }  // namespace moulin

@@ -33,11 +33,14 @@ std::string LockFolderOf(const std::string& folder) {
 
 }  // namespace
 
-RunJournal::RunJournal(const Environment& environment, const std::string& root,
-                       const std::string& name, std::multiset<std::string> digests, bool fresh)
+std::string RunJournal::FolderOfRun(const std::string& root, const std::string& name) {
+  return JoinPath(AbsolutePath(root), FolderName(name));
+}
+
+RunJournal::RunJournal(const Environment& environment, std::string folder,
+                       std::multiset<std::string> digests, bool fresh)
     : storage_(environment.storage),
-      root_(AbsolutePath(root)),
-      folder_(JoinPath(root_, FolderName(name))),
+      folder_(std::move(folder)),
       digests_ahead_(std::move(digests)) {
   if (storage_.Stat(folder_)) Open(fresh);
 }
@@ -198,7 +201,8 @@ bool RunJournal::Close(bool success) {
   storage_.Remove(JoinPath(folder_, "journal"));
   storage_.Discard(folder_);
   std::error_code not_empty;
-  if (BaseName(root_) == ".moulin") std::filesystem::remove(root_, not_empty);
+  const std::filesystem::path root = std::filesystem::path(folder_).parent_path();
+  if (root.filename() == ".moulin") std::filesystem::remove(root, not_empty);
   lock_.reset();
   return false;
 }

@@ -27,10 +27,12 @@ class RunJournal {
     bool claimed = false;    // by a statement of this process; not stored
   };
 
-  // Takes up the journal of the run `name`, if there is one. With `fresh`, forgets it instead.
+  static std::string FolderOfRun(const std::string& root, const std::string& name);
+
+  // Takes up the journal in `folder`, if there is one. With `fresh`, forgets it instead.
   // `digests` are those of all the steps that the script could have.
-  RunJournal(const Environment& environment, const std::string& root, const std::string& name,
-             std::multiset<std::string> digests, bool fresh);
+  RunJournal(const Environment& environment, std::string folder, std::multiset<std::string> digests,
+             bool fresh);
 
   const std::string& folder() const { return folder_; }
   // Whether steps that are done still lie ahead in the script.
@@ -60,7 +62,6 @@ class RunJournal {
   }
 
   Storage& storage_;
-  std::string root_;
   std::string folder_;
   std::multiset<std::string> digests_ahead_;
   std::unique_ptr<FolderLock> lock_;

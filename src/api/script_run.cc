@@ -72,9 +72,14 @@ RunJournal OpenJournal(const Script& script, const std::vector<sql::Statement>& 
     const StepDigests both = DigestsOf(statement, script.text);
     digests.insert({both.change, both.job});
   }
-  return {context.environment, settings::kCheckpointFolder.Get(given),
-          settings::kPipelineName.Find(given).value_or(AbsolutePath(script.path)),
-          std::move(digests), script.fresh};
+  const std::string folder = RunJournal::FolderOfRun(
+      settings::kCheckpointFolder.Get(given),
+      settings::kPipelineName.Find(given).value_or(AbsolutePath(script.path)));
+  const std::string start = AbsolutePath(settings::kRecoveryPath.Find(given).value_or("."));
+  if (script.fresh && start.starts_with(folder + "/"))
+    throw UserError("--fresh would remove '{}', which the job is to start from. Leave it out.",
+                    start);
+  return {context.environment, folder, std::move(digests), script.fresh};
 }
 
 sql::Insert InsertOf(const sql::CreateTable& create, const PlannerContext& context) {
@@ -94,7 +99,7 @@ class ScriptRun {
         statements_(sql::ParseScript(script.text)),
         journal_(OpenJournal(script, statements_, context_)),
         jobs_(context_.environment.clock, session.executor(), session.listener()),
-        launcher_(session, journal_, jobs_) {}
+        launcher_(session, journal_, jobs_, std::ranges::count_if(statements_, StartsJob) == 1) {}
 
   ScriptOutcome Run() {
     std::optional<Error> failure;

@@ -119,7 +119,7 @@ void Console::JobEnded(const JobReport& job) {
     line += fmt::format("; {}, of {} in all", Count(status.restarts, "restart"),
                         Count(status.restarted_tasks, "task"));
   }
-  if (status.state == JobStatus::State::kStopped)
+  if (status.state == JobStatus::State::kStopped && status.last_checkpoint_id > 0)
     line += fmt::format("; at checkpoint {}", status.last_checkpoint_id);
   Tell(line + ".");
 }

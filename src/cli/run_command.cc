@@ -1,6 +1,7 @@
 #include "cli/run_command.h"
 
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -45,6 +46,11 @@ void PrepareProcess() {
   // A closed pipe or a full quota is then an error, after which running jobs still stop in order.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Every subtask of every operator whose state is on disk has files open.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   // Batches come and go all the time. Left to itself, glibc would return their pages to the system
   // and fault them in again.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);

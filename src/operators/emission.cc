@@ -10,7 +10,10 @@ ScheduledTable::ScheduledTable(StateLayout layout, Emission emission, std::vecto
       emission_(std::move(emission)),
       keys_(std::move(keys)),
       context_(setup.context),
-      time_(emission_.at_time, setup) {}
+      time_(emission_.at_time, setup) {
+  if (emission_.ttl_millis > 0 && !emission_.at_end)
+    table_.set_restored_timer(time_ ? kMinTime : AddTime(setup.NowMillis(), emission_.ttl_millis));
+}
 
 EntryList ScheduledTable::Resolve(Batch& batch, std::optional<int> late_weight_column) {
   const Column times = time_ ? time_.DropLate(batch, late_weight_column) : Column();
@@ -30,7 +33,10 @@ StateEntry* ScheduledTable::NextDue() {
   if (eager()) {
     if (table_.NextTimer() == kMaxTime) return nullptr;
     const int64_t now = context_.environment.clock.NowMillis();
-    while (StateEntry* expired = table_.PopDue(now)) table_.Erase(expired);
+    while (StateEntry* expired = table_.PopDue(now)) {
+      // A timer can be left from before the time to live was removed.
+      if (emission_.ttl_millis > 0) table_.Erase(expired);
+    }
     return nullptr;
   }
   if (context_.watermark != kMaxTime) return nullptr;

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "expr/rewrite.h"
-#include "operators/batch_queue.h"
 #include "operators/encoded_rows.h"
 #include "operators/join_rows.h"
+#include "operators/repeating_queue.h"
 #include "operators/row_time.h"
 
 namespace moulin {
@@ -27,6 +27,8 @@ class JoinOperator final : public Operator {
         residual_columns_(ColumnsOf({spec.residual})),
         output_(2 * setup.context.batch_rows) {
     if (spec.residual) residual_.emplace(ExprList{spec.residual}, setup.eval);
+    const bool expires = spec.inputs[kLeft].ttl_millis > 0 || spec.inputs[kRight].ttl_millis > 0;
+    if (expires && spec.mode != JoinMode::kInterval) table_.set_restored_timer(kMinTime);
   }
 
   void Push(int input, Batch batch) override {
@@ -242,11 +244,10 @@ class JoinOperator final : public Operator {
   }
 
   void PickRows(int own_row, int other_row, RowKind kind, int64_t copies) {
-    for (; copies > 0; --copies) {
-      picked_own_.push_back(own_row);
-      picked_other_.push_back(other_row);
-      picked_kinds_.push_back(kind);
-    }
+    picked_own_.push_back(own_row);
+    picked_other_.push_back(other_row);
+    picked_kinds_.push_back(kind);
+    picked_copies_.push_back(copies);
   }
 
   void EmitPicked(int side, const Batch& own, const Batch& others) {
@@ -258,7 +259,7 @@ class JoinOperator final : public Operator {
       for (const Column& column : from.columns)
         batch.columns.push_back(unchanged ? column : Take(column, rows));
     }
-    output_.Push(batch);
+    output_.Push(std::move(batch), std::exchange(picked_copies_, {}));
     picked_own_.clear();
     picked_other_.clear();
     picked_kinds_.clear();
@@ -289,7 +290,9 @@ class JoinOperator final : public Operator {
     for (const int side : {kLeft, kRight}) {
       if (unmatched_[side].size() == 0) continue;
       const Batch rows = unmatched_[side].Decode(setup_.inputs[side]);
-      for (int row = 0; row < rows.rows; ++row) PickRows(row, kNone, RowKind::kInsert, 1);
+      for (int row = 0; row < rows.rows; ++row)
+        PickRows(row, kNone, RowKind::kInsert, unmatched_copies_[side][row]);
+      unmatched_copies_[side].clear();
       EmitPicked(side, rows, BatchBuilder(setup_.inputs[1 - side]).Finish());
     }
     return looks > 0;
@@ -314,7 +317,8 @@ class JoinOperator final : public Operator {
       return !is_earliest;
     }
     if (WaitsForMatch(side) && kept.Matches(*row) == 0) {
-      for (int64_t copy = 0; copy < kept.Copies(*row); ++copy) unmatched_[side].Add(kept.Row(*row));
+      unmatched_[side].Add(kept.Row(*row));
+      unmatched_copies_[side].push_back(kept.Copies(*row));
     }
     row = rows.Erase(row);
     return true;
@@ -333,10 +337,12 @@ class JoinOperator final : public Operator {
   RowList picked_own_;
   RowList picked_other_;
   std::vector<RowKind> picked_kinds_;
+  std::vector<int64_t> picked_copies_;
   bool sweeping_ = false;  // through all entries, where no timer says which have rows to expire
   Expiring expiring_;
   std::array<EncodedRows, 2> unmatched_;
-  BatchQueue output_;
+  std::array<std::vector<int64_t>, 2> unmatched_copies_;
+  RepeatingQueue output_;
 };
 
 }  // namespace

@@ -24,7 +24,9 @@ class ProcessingTimeOperator final : public Operator {
   }
 
   int64_t NextWakeMillis() const override { return LastTick() + kTickMillis; }
-  int64_t OutputWatermark(int64_t /*input_watermark*/) const override { return LastTick() - 1; }
+  int64_t OutputWatermark(int64_t input_watermark) const override {
+    return input_watermark == kMaxTime ? kMaxTime : LastTick() - 1;
+  }
 
  private:
   static constexpr int64_t kTickMillis = 50;

@@ -19,6 +19,7 @@ class TemporalJoinOperator final : public Operator {
         expiry_(spec.inputs[1].ttl_millis, layout_, setup.context),
         table_(layout_, setup.memory()) {
     if (spec.residual) residual_.emplace(ExprList{spec.residual}, setup.eval);
+    if (spec.inputs[1].ttl_millis > 0) table_.set_restored_timer(kMinTime);
   }
 
   void Push(int input, Batch batch) override {

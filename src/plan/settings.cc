@@ -218,6 +218,7 @@ const OptionSpecs& Inert() {
       "execution.checkpointing.externalized-checkpoint-retention",
       "execution.checkpointing.file-merging.*",
       "execution.checkpointing.incremental",
+      "execution.checkpointing.interval-during-backlog",
       "execution.checkpointing.local-backup.*",
       "execution.checkpointing.max-concurrent-checkpoints",
       "execution.checkpointing.storage",
@@ -255,6 +256,7 @@ const OptionSpecs& Inert() {
       "state.backend*",
       "state.changelog.*",
       "state.checkpoint-storage",
+      "state.latency-track.*",
       "table.display.max-column-width",
       "table.exec.async-*",
       "table.exec.deduplicate.*",
@@ -267,7 +269,9 @@ const OptionSpecs& Inert() {
       "table.exec.shuffle-mode",
       "table.exec.simplify-operator-name-enabled",
       "table.exec.sink.keyed-shuffle",
+      "table.exec.sink.rowtime-inserter",
       "table.exec.sort.async-merge-enabled",
+      "table.exec.sort.non-temporal.enabled",
       "table.exec.spill-compression.*",
       "table.exec.uid.*",
       "table.exec.window-agg.buffer-size-limit",
@@ -297,7 +301,26 @@ std::string CanonicalKey(const std::string& key) {
   return spec == All().end() || (*spec)->key.ends_with('*') ? key : (*spec)->key;
 }
 
+void RefuseUnsupported(const std::string& key) {
+  static constexpr std::string_view kPrefixes[] = {"auto-compaction",
+                                                   "compaction.file-size",
+                                                   "high-availability",
+                                                   "partition.time-extractor.",
+                                                   "scan.watermark.alignment.",
+                                                   "sink.partition-commit.",
+                                                   "sink.shuffle-by-partition.",
+                                                   "table.builtin-",
+                                                   "table.column-expansion-strategy",
+                                                   "table.exec.emit.",
+                                                   "table.exec.sink.nested-constraint-enforcer",
+                                                   "table.exec.sort.default-limit"};
+  if (std::ranges::any_of(kPrefixes,
+                          [&](std::string_view prefix) { return key.starts_with(prefix); }))
+    throw UserError("Flink's option '{}' is not supported.", key);
+}
+
 bool Check(const std::string& key, const std::string& value) {
+  RefuseUnsupported(key);
   const auto matches = [&](const OptionSpec* spec) { return spec->Matches(key); };
   if (std::ranges::none_of(All(), matches) && std::ranges::any_of(Inert(), matches)) return false;
   const OptionMap options = {{key, value}};

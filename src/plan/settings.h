@@ -33,6 +33,8 @@ const OptionSpecs& All();
 // Flink's options for things that Moulin doesn't have, and that can't change a result.
 const OptionSpecs& Inert();
 
+// Refuses, by name, an option of Flink's that would change what a job does and that Moulin lacks.
+void RefuseUnsupported(const std::string& key);
 // Refuses an unknown key or a bad value. Returns false for an inert option.
 bool Check(const std::string& key, const std::string& value);
 // The name that `key` is stored under, so that a later alias replaces an earlier one.

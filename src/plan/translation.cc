@@ -133,11 +133,13 @@ int ParallelismOf(const PlanNode& node, const JobNode& translated, const JobGrap
 
 }  // namespace
 
+std::string StateNameOf(const PlanNode& node) { return node.uid + ConnectorSuffix(node.spec); }
+
 JobGraph ToJobGraph(const CompiledPlan& plan, const Translation& translation) {
   const int parallelism = settings::Parallelism(translation.settings);
   JobGraph graph;
   for (const PlanNode& node : plan.nodes) {
-    JobNode translated{node.uid + ConnectorSuffix(node.spec), 1, node.inputs,
+    JobNode translated{StateNameOf(node), 1, node.inputs,
                        std::visit(NodeTranslator(plan, node, translation), node.spec)};
     translated.parallelism = ParallelismOf(node, translated, graph, parallelism);
     graph.push_back(std::move(translated));

@@ -14,6 +14,9 @@ struct Translation {
   std::shared_ptr<const Sink> result_sink;
 };
 
+// Names the node's state in checkpoints.
+std::string StateNameOf(const PlanNode& node);
+
 JobGraph ToJobGraph(const CompiledPlan& plan, const Translation& translation);
 
 }  // namespace moulin

@@ -122,12 +122,13 @@ std::string CheckpointCoordinator::TrySavepoint(const Pending& pending) const {
   }
 }
 
-void CheckpointCoordinator::End(Scheduler& scheduler, bool succeeded) {
+bool CheckpointCoordinator::End(Scheduler& scheduler, bool succeeded) {
   completing_ = false;
   Pending ended = *std::exchange(pending_, std::nullopt);
-  if (!succeeded) return;
+  if (!succeeded) return ended.with_savepoint;
   latest_ = std::move(ended.checkpoint);
   for (auto& [task, splits] : ended.splits) scheduler.NoteCheckpointed(task, std::move(splits));
+  return false;
 }
 
 }  // namespace moulin

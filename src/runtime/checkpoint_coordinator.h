@@ -29,8 +29,8 @@ class CheckpointCoordinator {
   void Handle(AcknowledgeCheckpoint answer);
   // Starts the blocking work if all tasks have answered. It sends CheckpointCompleted.
   void CompleteIfAnswered();
-  // To be called with that message.
-  void End(Scheduler& scheduler, bool succeeded);
+  // To be called with that message. Returns whether a failure cost a savepoint.
+  bool End(Scheduler& scheduler, bool succeeded);
 
   // Gives up one that is not yet completing. What writers handed over goes with the next. Returns
   // whether it was to make a savepoint.

@@ -33,11 +33,13 @@ std::map<int64_t, std::string> CheckpointStore::List() const {
 
 int64_t CheckpointStore::LatestId() const {
   const std::map<int64_t, std::string> paths = List();
-  const int64_t stored = paths.empty() ? 0 : paths.rbegin()->first;
-  if (!storage_.Stat(NotePath())) return stored;
+  return std::max(paths.empty() ? 0 : paths.rbegin()->first, CommittedId());
+}
+
+int64_t CheckpointStore::CommittedId() const {
+  if (!storage_.Stat(NotePath())) return 0;
   const std::string sealed = storage_.ReadAll(NotePath());
-  return std::max(stored,
-                  ByteReader(Unseal(kNoteFormat, kNoteVersion, sealed, NotePath()).payload).Int());
+  return ByteReader(Unseal(kNoteFormat, kNoteVersion, sealed, NotePath()).payload).Int();
 }
 
 bool CheckpointStore::empty() const { return List().empty() && !storage_.Stat(NotePath()); }

@@ -20,6 +20,8 @@ class CheckpointStore {
   std::map<int64_t, std::string> List() const;
   // The highest that the job has used, even if that checkpoint is lost. 0 if there is none.
   int64_t LatestId() const;
+  // The last that a sink is known to have committed from, or 0.
+  int64_t CommittedId() const;
   // Whether there is no sign that the job ever took one.
   bool empty() const;
 

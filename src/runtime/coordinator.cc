@@ -124,6 +124,8 @@ class Coordinator final : public Job, public Activity {
     const bool asked = std::exchange(savepoint_asked_, false);
     if (reason == Reason::kPeriodic && !asked && job_.NowMillis() < next_checkpoint_millis_)
       return next_checkpoint_millis_;
+    if (asked && reason == Reason::kEndOfInput)
+      Notice(fmt::format("{}: no savepoint, since its input has ended.", job_.options.label));
     const bool with_savepoint = reason == Reason::kPeriodic ? asked : reason != Reason::kEndOfInput;
     checkpoints_->Begin(*scheduler_, reason, with_savepoint && job_.options.savepoint_folder);
     PlanNextCheckpoint();
@@ -206,10 +208,10 @@ class Coordinator final : public Job, public Activity {
 
   void Handle(const CheckpointCompleted& completed) {
     const Reason reason = *checkpoints_->pending();
-    checkpoints_->End(*scheduler_, !completed.error);
+    savepoint_asked_ |= checkpoints_->End(*scheduler_, !completed.error);
     NoteCommits(completed.commits);
     if (completed.error) return Fail(*completed.error);
-    status_.last_checkpoint_id = latest_.id;
+    if (job_.options.store) status_.last_checkpoint_id = latest_.id;
     if (!completed.savepoint.empty()) {
       status_.last_savepoint = completed.savepoint;
       Notice(fmt::format("{}: wrote the savepoint '{}'.", job_.options.label, completed.savepoint));
@@ -226,7 +228,7 @@ class Coordinator final : public Job, public Activity {
     stop_ = stop.drain ? Reason::kDrain : Reason::kStop;
     if (restart_) return Abort(State::kFailed, restart_->cause);
     if (checkpoints_) checkpoints_->commits().CancelUpkeep();
-    if (!KeepsCheckpoints()) Handle(CancelJob{});
+    if (!KeepsCheckpoints() && !(stop.drain && job_.options.streaming)) Handle(CancelJob{});
   }
 
   void Handle(const CancelJob& /*message*/) {

@@ -66,7 +66,7 @@ class Job {
   virtual JobStatus status() const = 0;
 
   // These return at once. Stop takes a last checkpoint and commits it, if the job is streaming and
-  // has a store; otherwise it cancels. With `drain`, all windows close first.
+  // has a store; otherwise it cancels. With `drain`, a streaming job first closes all its windows.
   virtual void Stop(bool drain) = 0;
   virtual void Cancel() = 0;
   // The job goes on. A notice says where the savepoint is, or why there is none.

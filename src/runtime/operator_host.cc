@@ -25,7 +25,7 @@ class GroupingOperator final : public Operator {
   void Push(int input, Batch batch) override {
     // Early enough that the state does not spill, which is slower.
     const MemoryBudget& memory = context_.environment.memory;
-    if (aside_.empty() && memory.used_bytes() > memory.limit_bytes() / 5 * 2 && state()->CanSpill())
+    if (aside_.empty() && memory.used_bytes() > memory.limit_bytes() / 3 && state()->CanSpill())
       BeginSettingAside();
     if (!aside_.empty()) batch = SetAsideNewKeys(input, batch);
     if (batch.rows > 0) current_->Push(input, std::move(batch));

@@ -121,7 +121,8 @@ class Task final : public Activity {
 
   void Answer(TriggerCheckpoint trigger) {
     const int64_t began = job_.NowMillis();
-    ChainSnapshot taken = chain_->Checkpoint(trigger.reason != Reason::kEndOfInput);
+    ChainSnapshot taken =
+        chain_->Checkpoint(trigger.reason != Reason::kEndOfInput && job_.options.store);
     inputs_->AddSnapshots(taken.nodes);
     // Time has not really ended, and a job that goes on from here must not find every row late.
     for (auto& [node, snapshot] : taken.nodes) {

@@ -216,9 +216,13 @@ class RocksStore final : public DiskStore {
     if (status.ok()) [[likely]] {
       return;
     }
-    throw Error(status.IsCorruption() ? ErrorKind::kCorruption : ErrorKind::kRetryable,
-                fmt::format("Can't keep state in '{}', which 'io.tmp.dirs' moves. {}.", folder_,
-                            status.ToString()));
+    const std::string cause = status.ToString();
+    throw Error(
+        status.IsCorruption() ? ErrorKind::kCorruption : ErrorKind::kRetryable,
+        fmt::format("Can't keep state in '{}', which 'io.tmp.dirs' moves. {}.{}", folder_, cause,
+                    cause.ends_with("Too many open files")
+                        ? " Raise 'ulimit -n', or lower the parallelism."
+                        : ""));
   }
 
   const std::string folder_;

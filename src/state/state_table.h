@@ -112,6 +112,8 @@ class StateTable {
   // Sets the entry's one timer; the other only ever makes it earlier.
   void SetTimer(StateEntry* entry, int64_t time);
   void SetTimerNoLaterThan(StateEntry* entry, int64_t time);
+  // For entries that are restored without a timer, as when a time to live has since been set.
+  void set_restored_timer(int64_t time) { restored_timer_ = time; }
   // No timer is earlier. kMaxTime if there is none.
   int64_t NextTimer() const;
   // The entry whose timer is earliest, if that is at or before `time`. The timer is removed.
@@ -194,6 +196,7 @@ class StateTable {
   std::unique_ptr<ColdState> cold_;
   std::optional<Spiller> spiller_;
   KeyGroupRange key_groups_;
+  std::optional<int64_t> restored_timer_;
   bool lists_changes_ = false;
   std::optional<std::string> sweep_cursor_;  // while the sweep goes on through the disk
   int64_t bytes_after_spill_ = 0;

@@ -160,7 +160,8 @@ bool StateTable::CanSpill() const {
 bool StateTable::ShouldSpill() const {
   const bool about_to_grow = resident_ * 16 > std::ssize(slots_) * 7;
   const int64_t coming = about_to_grow ? 2 * std::ssize(slots_) * int64_t{sizeof(Slot)} : 0;
-  return spiller_->ShouldSpill(memory_bytes(), coming) && CanSpill();
+  // A spill, like the first snapshot, makes a copy of about all that it writes.
+  return spiller_->ShouldSpill(memory_bytes(), std::max(coming, memory_bytes() / 2)) && CanSpill();
 }
 
 // Everything goes, and the entries that are in use soon come back. Keeping those would need a
@@ -229,7 +230,10 @@ void StateTable::Restore(const StateSnapshot& snapshot, Storage& storage,
   const auto add = [&](std::string_view key, std::string_view record) {
     const uint64_t hash = HashBytes(key);
     if (!key_groups_.Contains(KeyGroupOf(hash))) return;
-    ReadRecord(ResolveInMemory(key, hash), record);
+    StateEntry* entry = ResolveInMemory(key, hash);
+    ReadRecord(entry, record);
+    if (restored_timer_ && entry->timer_position_ == StateEntry::kNowhere)
+      SetTimer(entry, *restored_timer_);
     if (ShouldSpill()) Spill({});
   };
   for (ByteReader in(snapshot.entries); !in.AtEnd();) {

@@ -235,7 +235,7 @@ SimulatedOutcome Simulate(const SimulatedRun& run, const std::string& folder,
     session.SetDefault("table.local-time-zone", "UTC");
     session.SetDefault("parallelism.default", "1");
     for (const auto& [key, value] : run.settings) session.SetDefault(key, value);
-    session.Run({run.script, "script.sql"});
+    session.Run({.text = run.script, .path = "script.sql", .drain = run.drain});
   } catch (const Error& error) {
     outcome.error = error.message();
   }

@@ -36,6 +36,7 @@ struct SimulatedRun {
   std::optional<int64_t> crash_call;
   // It is asked to stop at this step.
   std::optional<int64_t> stop_step;
+  bool drain = false;
   // The chances that a call to storage fails or is slow, and that a committer is not told of a
   // checkpoint's completion.
   double failing_calls = 0;

@@ -1,7 +1,7 @@
 """With far too little memory, answers are still DuckDB's."""
 
 import json
-import resource
+import os
 from collections import Counter
 
 import duckdb
@@ -19,6 +19,8 @@ QUERIES = {
         FULL JOIN (SELECT * FROM t WHERE MOD(id, 3) = 0) b ON a.k = b.id""",
     "hot join": """SELECT a.id, b.id FROM t a
         JOIN (SELECT * FROM t WHERE id < 3) b ON a.hot = b.hot AND a.pad > b.pad""",
+    "join of copies": """SELECT a.n, b.id FROM (SELECT COUNT(*) AS n FROM t GROUP BY pad) a
+        JOIN (SELECT * FROM t WHERE id < 3) b ON a.n = b.id""",
     "anti join": "SELECT id FROM t WHERE NOT EXISTS (SELECT 1 FROM t u WHERE u.k = t.id)",
     "top rows": """SELECT * FROM (SELECT k, id, ROW_NUMBER() OVER (PARTITION BY k ORDER BY pad) AS n
         FROM t) WHERE n = 1""",
@@ -70,12 +72,12 @@ def test_sorts_spill(project, peer, name):
     assert in_order or "OVER" in BATCH_QUERIES[name]
 
 
-def test_a_wide_shuffle_needs_few_open_files(project, peer):
-    before = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, before[1]))
-    try:
-        flags = ["-Dparallelism.default=256", "-Dexecution.runtime-mode=batch", "-Dmemory.limit=4m"]
-        query = "SELECT b.pad, COUNT(*) FROM t a LEFT JOIN t b ON a.k = b.id GROUP BY b.pad"
-        check(project, peer, query, *flags)
-    finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+def test_a_wide_shuffle_needs_few_open_files(project, peer, monkeypatch):
+    limited = project.folder / "limited"
+    limited.write_text('#!/bin/sh\nulimit -n 1024 && exec "$UNLIMITED" "$@"\n')
+    limited.chmod(0o755)
+    monkeypatch.setenv("UNLIMITED", os.environ["MOULIN"])
+    monkeypatch.setenv("MOULIN", str(limited))
+    flags = ["-Dparallelism.default=256", "-Dexecution.runtime-mode=batch", "-Dmemory.limit=4m"]
+    query = "SELECT b.pad, COUNT(*) FROM t a LEFT JOIN t b ON a.k = b.id GROUP BY b.pad"
+    check(project, peer, query, *flags)

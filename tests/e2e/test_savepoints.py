@@ -102,8 +102,9 @@ def test_a_savepoint_that_the_table_has_passed_is_refused(project):
     project.await_rows(process, "t", more_than=len(project.column("t", "id")))
     process.kill()
     process.wait()
-    refusal = project.run(None, f"-Dexecution.state-recovery.path={path}", status=1).stderr
-    assert "twice" in refusal
+    start = f"-Dexecution.state-recovery.path={path}"
+    assert "has committed from its checkpoint" in project.run(None, start, status=1).stderr
+    assert "twice" in project.run(None, start, "-Dpipeline.name=another", status=1).stderr
     assert "Resuming" in run_a_while(project)
     assert_exact(project)
 
@@ -169,6 +170,8 @@ def test_an_older_checkpoint_never_stands_in_silently(project, harm):
     latest.write_bytes(sound[:-9]) if harm == "truncated" else latest.unlink()
     assert str(latest) in project.run(None, status=2).stderr
     assert "twice" in project.run(None, f"-Dexecution.state-recovery.path={older}", status=1).stderr
+    start_afresh = [f"-Dexecution.state-recovery.path={older}", "--fresh"]
+    assert "would remove" in project.run(None, *start_afresh, status=1).stderr
     latest.write_bytes(sound)
     half_written = latest.with_name("checkpoint-999.tmp")
     half_written.write_bytes(sound[:50])

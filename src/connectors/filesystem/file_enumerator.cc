@@ -60,8 +60,9 @@ class FileEnumerator final : public SplitQueue {
 
   void Discover(bool is_first) {
     std::vector<FileInfo> files = scan_->ListFiles(context_.environment, is_first);
+    // Noted even if there is no next listing, since an edit to the table can bring one.
+    std::erase_if(files, [&](auto& file) { return !known_paths_.insert(file.path).second; });
     if (scan_->monitor_interval) {
-      std::erase_if(files, [&](auto& file) { return !known_paths_.insert(file.path).second; });
       next_listing_millis_ =
           context_.environment.clock.NowMillis() + scan_->monitor_interval->count();
     }

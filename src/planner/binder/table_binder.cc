@@ -183,6 +183,7 @@ TableUse UseTable(const TableName& name, TableDefinition table, const std::vecto
   for (const OptionSpec* spec : settings::OfEveryTable())
     engine_options.insert(table.options.extract(spec->key));
   ValidateOptions(engine_options, settings::OfEveryTable(), "a table");
+  for (const auto& [key, value] : table.options) settings::RefuseUnsupported(key);
   return {name, std::move(table), planning.streaming(), planning.eval().time_zone};
 }
 
