@@ -33,22 +33,22 @@ NARROW = """CREATE TABLE narrow (k BIGINT, v BIGINT)
 WITH ('connector' = 'filesystem', 'path' = '{}', 'format' = 'parquet');"""
 WIDE = """CREATE TABLE wide (id BIGINT, other BIGINT, pad STRING)
 WITH ('connector' = 'filesystem', 'path' = '{}', 'format' = 'csv');"""
-# Each is summed up into one row that depends on every column.
+# Each is summed up into one row that depends on every column, in BIGINT since a sum of INT wraps.
 GROUPS = """SELECT COUNT(*), SUM(n * n), SUM(total * MOD(k, 1000))
 FROM (SELECT k, COUNT(*) AS n, SUM(v) AS total FROM narrow GROUP BY k)"""
 BATCH_SUMS = {
-    "join": """SELECT COUNT(*), SUM(MOD(a.id * b.other, 1000)), SUM(ASCII(a.pad) * ASCII(b.pad))
-        FROM wide a JOIN wide b ON a.other = b.id""",
-    "aggregate": """SELECT COUNT(*), SUM(n), SUM(MOD(most * ASCII(pad), 1000))
+    "join": """SELECT COUNT(*), SUM(CAST(MOD(a.id * b.other, 1000) AS BIGINT)),
+        SUM(CAST(ASCII(a.pad) AS BIGINT) * ASCII(b.pad)) FROM wide a JOIN wide b ON a.other = b.id""",
+    "aggregate": """SELECT COUNT(*), SUM(n), SUM(most * ASCII(pad))
         FROM (SELECT pad, COUNT(*) AS n, MAX(id) AS most FROM wide GROUP BY pad)""",
 }
 SORT = "SELECT * FROM wide ORDER BY pad, id"
 BID_SUMS = """COUNT(*), SUM(auction), SUM(bidder), SUM(price), SUM(EXTRACT(MINUTE FROM ts)),
-    SUM(ASCII(channel) + CHAR_LENGTH(url) + CHAR_LENGTH(extra))"""
+    SUM(CAST(ASCII(channel) AS BIGINT) + CHAR_LENGTH(url) + CHAR_LENGTH(extra))"""
 NEXMARK_SUMS = {
     "q18": BID_SUMS,
     "q20": f"""{BID_SUMS}, SUM(initialBid + reserve + seller + category),
-        SUM(CHAR_LENGTH(itemName) + CHAR_LENGTH(description) + CHAR_LENGTH(auction_extra)),
+        SUM(seller + CHAR_LENGTH(itemName) + CHAR_LENGTH(description) + CHAR_LENGTH(auction_extra)),
         SUM(EXTRACT(MINUTE FROM opened) + EXTRACT(MINUTE FROM expires))""",
 }
 NEXMARK_VIEWS = """
@@ -119,7 +119,9 @@ class Bench:
         pad = "md5(i::TEXT) || md5((i + 1)::TEXT) || left(md5((-i)::TEXT), 18)"
         rows = f"SELECT i, i * 7919 % {WIDE_ROWS}, {pad} FROM range({WIDE_ROWS}) t(i)"
         path = self.input("wide.csv", rows, "(HEADER false)")
-        self.peer.read_csv(str(path), names=["id", "other", "pad"]).create_view("wide")
+        wide = self.peer.read_csv(str(path), names=["id", "other", "pad"])
+        # The join's answer needs only the first letter, and DuckDB takes long to carry the rest.
+        wide.select("id, other, left(pad, 1) AS pad" if name == "join" else "*").create_view("wide")
         mode = "-Dexecution.runtime-mode=batch"
         if name != "sort":
             return self.same_sums(WIDE.format(path), BATCH_SUMS[name], BATCH_SUMS[name], mode)
