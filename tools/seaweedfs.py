@@ -14,6 +14,8 @@ VERSION = "4.18"
 REGION = "us-east-1"
 ACCESS_KEY = "moulin-test-key"
 SECRET_KEY = "moulin-test-secret"
+# They have the same secret, and are for a catalog to hand out.
+SPARE_KEYS = [f"spare-key-{number}" for number in range(64)]
 
 
 class SeaweedFS:
@@ -28,7 +30,9 @@ class SeaweedFS:
         self.catalog_uri = f"http://127.0.0.1:{self._ports['s3.port.iceberg']}"
         identity = {
             "name": "moulin",
-            "credentials": [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}],
+            "credentials": [
+                {"accessKey": key, "secretKey": SECRET_KEY} for key in [ACCESS_KEY, *SPARE_KEYS]
+            ],
             "actions": ["Admin", "Read", "Write", "List", "Tagging"],
         }
         (folder / "keys.json").write_text(json.dumps({"identities": [identity]}))

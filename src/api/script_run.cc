@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/call_statement.h"
 #include "api/catalog_statements.h"
 #include "api/job_launcher.h"
 #include "api/show_statements.h"
@@ -204,7 +205,8 @@ class ScriptRun {
     // All that the plan depends on. The settings of how it runs may change freely.
     std::string origin = definitions_ + digests_.job;
     for (const auto& [key, value] : context_.settings) {
-      if (key.starts_with("table.") || key == settings::kRuntimeMode.key)
+      if (key.starts_with("table.") || key.starts_with("flink-maintenance.") ||
+          key == settings::kRuntimeMode.key)
         origin += fmt::format("{}={};", key, value);
     }
     launcher_.Insert(digests_.job, DigestOf(origin), plan);
@@ -298,7 +300,12 @@ class ScriptRun {
   }
 
   void Execute(const sql::CallProcedure& call) {
-    throw UserError("Unknown procedure '{}'.", call.name.back().text).At(call.name.back().span);
+    std::optional<Answer> answer;
+    Once([&] {
+      answer = Call(call, context_);
+      return true;
+    });
+    if (answer) Reply([&] { return *answer; });
   }
 
   void Reply(const std::function<Answer()>& find) {

@@ -12,7 +12,9 @@ Session::Session(const Environment& environment, Executor& executor, SessionList
       executor_(executor),
       listener_(listener),
       default_memory_limit_bytes_(environment.memory.limit_bytes()),
-      connectors_(std::move(connectors)) {}
+      connectors_(std::move(connectors)) {
+  connectors_.TakeSecretsFrom([this](const TableName& name) { return catalogs_.FindTable(name); });
+}
 
 void Session::Set(const std::string& key, const std::string& value) {
   if (!settings::Check(key, value) && noticed_keys_.insert(key).second) {

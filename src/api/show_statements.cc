@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/catalog_statements.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "expr/aggregates/aggregate_function.h"
 #include "expr/type_name.h"
@@ -72,7 +73,7 @@ Answer ColumnsOf(const sql::Path& path, const PlannerContext& context) {
 
 std::string WithClause(const OptionMap& options) {
   std::vector<std::string> lines;
-  for (const auto& [key, value] : options)
+  for (const auto& [key, value] : HideSecrets(options))
     lines.push_back(fmt::format("  {} = {}", Text(key), Text(value)));
   return lines.empty() ? "" : fmt::format("WITH (\n{}\n)\n", fmt::join(lines, ",\n"));
 }
@@ -144,6 +145,14 @@ Answer ListTables(const sql::Show& show, CatalogSet& catalogs) {
   return ListOf("view name", names);
 }
 
+Answer ListProcedures(const sql::Show& show, CatalogSet& catalogs) {
+  std::vector<std::string> names;
+  const TableName place = QualifyDatabase(show.name, catalogs);
+  for (const Procedure& procedure : catalogs.GetCatalog(place.catalog).Procedures())
+    names.push_back(procedure.name);
+  return ListOf("procedure name", names);
+}
+
 Answer ListFunctions() {
   std::vector<std::string> names = ScalarFunctionNames();
   for (const AggregateFunction& function : AggregateFunctions()) names.push_back(function.name);
@@ -173,7 +182,7 @@ Answer ShowAll(const sql::Show& show, const PlannerContext& context) {
     case What::kUserFunctions:
       return ListOf("function name", {});
     case What::kProcedures:
-      return ListOf("procedure name", {});
+      return ListProcedures(show, catalogs);
     case What::kModules:
       return ListOf("module name", {"core"});
     case What::kFullModules:
@@ -229,7 +238,7 @@ Answer Describe(const sql::Describe& describe, const PlannerContext& context) {
                 {{Value("name"), Value(describe.name[0].text)},
                  {Value("type"), Value(entry.options.at("type"))},
                  {Value("comment"), OrNull(entry.comment)}}};
-  for (const auto& [key, value] : describe.extended ? entry.options : OptionMap{}) {
+  for (const auto& [key, value] : describe.extended ? HideSecrets(entry.options) : OptionMap{}) {
     if (key != "type") answer.rows.push_back({Value("option:" + key), Value(value)});
   }
   return answer;

@@ -5,13 +5,14 @@
 #include <aws/core/client/ClientConfiguration.h>
 
 #include <cstdlib>
+#include <tuple>
 
 #include "base/error.h"
 
 namespace moulin {
 
 void StopAwsSdkAtExit() {
-  std::atexit([] { arrow::fs::EnsureS3Finalized().Warn(); });
+  std::atexit([] { std::ignore = arrow::fs::EnsureS3Finalized(); });
 }
 
 void StartAwsSdk() {

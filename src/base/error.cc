@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace moulin {
@@ -52,7 +53,7 @@ std::string RenderError(const Error& error, std::string_view name, std::string_v
   size_t shown_end = std::min(line_end, begin + kContextBytes);
   while (shown_begin < begin && IsUtf8Continuation(text[shown_begin])) ++shown_begin;
   while (shown_end < line_end && IsUtf8Continuation(text[shown_end])) ++shown_end;
-  std::string line(text.substr(shown_begin, shown_end - shown_begin));
+  std::string line = HideSecretsInSql(text).substr(shown_begin, shown_end - shown_begin);
   std::ranges::replace(line, '\t', ' ');
   const size_t indent = CountCodePoints(text.substr(shown_begin, begin - shown_begin));
   const size_t width = CountCodePoints(text.substr(begin, std::min(end, shown_end) - begin));

@@ -25,6 +25,7 @@ const std::vector<Family>& Families() {
       {"Formatting", PrintfFunctions()},
       {"Encodings and hashes", EncodingFunctions()},
       {"URLs", UrlFunctions()},
+      {"Partitions", PartitionFunctions()},
       {"Time literals", TimeLiteralFunctions()},
       {"Fields of dates and times", TimeFieldFunctions()},
       {"Arithmetic on dates and times", TimeArithmeticFunctions()},

@@ -20,8 +20,13 @@ int64_t FanoutWriter::BufferShare(const MemoryBudget& memory, int writer_count) 
   return std::clamp(memory.limit_bytes() / 4 / writer_count, kMinShareBytes, kMaxShareBytes);
 }
 
-FanoutWriter::FanoutWriter(MemoryBudget& memory, Limits limits, OpenFile open_file)
-    : memory_(memory), charge_(memory), limits_(limits), open_file_(std::move(open_file)) {}
+FanoutWriter::FanoutWriter(MemoryBudget& memory, Limits limits, OpenFile open_file,
+                           std::unique_ptr<BatchShelf> shelf)
+    : memory_(memory),
+      charge_(memory),
+      limits_(limits),
+      open_file_(std::move(open_file)),
+      shelf_(std::move(shelf)) {}
 
 void FanoutWriter::Write(const Batch& batch, std::span<const Column> keys) {
   if (batch.rows == 0) return;
@@ -42,36 +47,51 @@ void FanoutWriter::Write(const Batch& batch, std::span<const Column> keys) {
       entry->second.positions.push_back(row);
     }
   }
-  for (Partition* partition : touched) {
-    const RowList positions = std::exchange(partition->positions, {});
-    Add(*partition, touched.size() == 1 ? batch : batch.Take(positions));
-  }
+  const int64_t batch_bytes = batch.ByteSize();
+  for (Partition* partition : touched) Add(*partition, batch, batch_bytes);
   ShedMemory();
 }
 
-void FanoutWriter::Add(Partition& partition, const Batch& rows) {
-  const int64_t bytes = rows.ByteSize();
+// Adds the rows at the partition's positions or, without any, all.
+void FanoutWriter::Add(Partition& partition, const Batch& batch, int64_t batch_bytes) {
+  const RowList& positions = partition.positions;
+  const int64_t rows = positions.empty() ? batch.rows : std::ssize(positions);
+  const int64_t bytes = batch_bytes * rows / batch.rows;
   const int64_t enough_bytes = std::min(kMinWriteBytes, limits_.file_bytes);
+  const bool may_open = open_.size() < limits_.open_files;
   if (!partition.waiting && bytes >= enough_bytes) {
-    WriteToFile(partition, rows);
+    Place(partition, rows == batch.rows ? batch : batch.Take(positions), may_open);
   } else {
     if (!partition.waiting) {
-      partition.waiting = BatchBuilder::Like(rows);
-      partition.waiting_bytes = kBuilderBytesPerColumn * std::ssize(rows.columns) / kBuilderSlack;
+      partition.waiting = BatchBuilder::Like(batch);
+      partition.waiting_bytes = kBuilderBytesPerColumn * std::ssize(batch.columns) / kBuilderSlack;
     }
-    partition.waiting->Append(rows);
-    partition.waiting_bytes += bytes + rows.rows;
-    if (partition.waiting_bytes >= enough_bytes) WriteWaiting(partition);
+    if (rows == batch.rows) {
+      partition.waiting->Append(batch);
+    } else {
+      partition.waiting->Append(batch, positions);
+    }
+    partition.waiting_bytes += bytes + rows;
+    if (partition.waiting_bytes >= enough_bytes) WriteWaiting(partition, may_open);
   }
+  partition.positions = RowList();
   Recharge(partition);
 }
 
-void FanoutWriter::WriteWaiting(Partition& partition) {
+void FanoutWriter::WriteWaiting(Partition& partition, bool may_open) {
   if (!partition.waiting) return;
   const Batch rows = partition.waiting->Finish();
   partition.waiting.reset();
   partition.waiting_bytes = 0;
-  WriteToFile(partition, rows);
+  Place(partition, rows, may_open);
+}
+
+void FanoutWriter::Place(Partition& partition, const Batch& rows, bool may_open) {
+  if (shelf_ && !partition.file && (!may_open || !partition.shelved.empty())) {
+    partition.shelved.push_back(shelf_->Put(rows));
+  } else {
+    WriteToFile(partition, rows);
+  }
 }
 
 void FanoutWriter::WriteToFile(Partition& partition, const Batch& rows) {
@@ -110,7 +130,7 @@ void FanoutWriter::ShedMemory() {
   std::ranges::stable_sort(by_size, std::greater(), &Partition::charged_bytes);
   for (Partition* partition : by_size) {
     if (charge_.bytes() <= allowed * 3 / 4) break;
-    WriteWaiting(*partition);
+    WriteWaiting(*partition, /*may_open=*/false);
     if (partition->file) partition->file->Flush();
     Recharge(*partition);
   }
@@ -121,16 +141,17 @@ void FanoutWriter::ShedMemory() {
   }
 }
 
+void FanoutWriter::Finish(Partition& partition) {
+  for (const int32_t number : std::exchange(partition.shelved, {}))
+    WriteToFile(partition, shelf_->Get(number));
+  WriteWaiting(partition, /*may_open=*/true);
+  Close(partition);
+}
+
 void FanoutWriter::CloseFiles() {
-  while (!open_.empty()) {
-    Partition& partition = *open_.front();
-    WriteWaiting(partition);
-    Close(partition);
-  }
-  for (auto& [key, partition] : partitions_) {
-    WriteWaiting(partition);
-    Close(partition);
-  }
+  while (!open_.empty()) Finish(*open_.front());
+  for (auto& [key, partition] : partitions_) Finish(partition);
+  if (shelf_) shelf_->Clear();
   partitions_.clear();
   charge_.Set(0);
 }

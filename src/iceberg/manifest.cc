@@ -5,9 +5,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/decimal_bytes.h"
+#include "data/decimal_bytes.h"
 #include "iceberg/avro_records.h"
 #include "iceberg/single_value.h"
+#include "iceberg/table_properties.h"
 
 namespace moulin::iceberg {
 namespace {
@@ -31,7 +32,13 @@ enum FieldId : int {
   kSplitOffsets = 132,
   kSplitOffsetsElement = 133,
   kContent = 134,
+  kEqualityIds = 135,
+  kEqualityIdsElement = 136,
   kSortOrderId = 140,
+  kFirstRowId = 142,
+  kReferencedDataFile = 143,
+  kContentOffset = 144,
+  kContentBytes = 145,
 };
 
 struct MetricsField {
@@ -50,20 +57,6 @@ constexpr MetricsField kMetricsFields[] = {
     {&DataFile::lower_bounds, "lower_bounds", "bytes", 125, 126},
     {&DataFile::upper_bounds, "upper_bounds", "bytes", 128, 129},
 };
-
-Type PartitionType(const TableMetadata& table, const PartitionSpec::Field& field) {
-  const NestedField* source = table.FindFieldEver(field.source_id);
-  if (source == nullptr)
-    throw UserError("The partition field '{}' has no source column.", field.name);
-  return field.ParseTransform().ResultType(source->type);
-}
-
-std::vector<Type> PartitionTypes(const TableMetadata& table, int spec_id) {
-  std::vector<Type> types;
-  for (const auto& field : table.SpecById(spec_id).fields)
-    types.push_back(PartitionType(table, field));
-  return types;
-}
 
 // Avro allows only letters, digits and '_'. Readers go by the field's id.
 std::string AvroName(std::string_view name) {
@@ -109,7 +102,7 @@ Json AvroType(const Type& type, bool is_uuid, int id) {
 std::string MakeAvroSchema(const TableMetadata& table, int spec_id) {
   std::vector<Json> partition;
   for (const PartitionSpec::Field& field : table.SpecById(spec_id).fields) {
-    const Type type = PartitionType(table, field);
+    const Type type = table.TypeOf(field);
     const bool is_uuid = table.FindFieldEver(field.source_id)->is_uuid;
     partition.push_back(
         OptionalField(field.id, AvroName(field.name), AvroType(type, is_uuid, field.id)));
@@ -132,6 +125,13 @@ std::string MakeAvroSchema(const TableMetadata& table, int spec_id) {
   file.push_back(
       OptionalField(kSplitOffsets, "split_offsets", ListType(kSplitOffsetsElement, "long")));
   file.push_back(OptionalField(kSortOrderId, "sort_order_id", "int"));
+  file.push_back(OptionalField(kEqualityIds, "equality_ids", ListType(kEqualityIdsElement, "int")));
+  file.push_back(OptionalField(kReferencedDataFile, "referenced_data_file", "string"));
+  if (table.format_version() >= 3) {
+    file.push_back(OptionalField(kFirstRowId, "first_row_id", "long"));
+    file.push_back(OptionalField(kContentOffset, "content_offset", "long"));
+    file.push_back(OptionalField(kContentBytes, "content_size_in_bytes", "long"));
+  }
   const Json entry = RecordType(
       "manifest_entry", {
                             RequiredField(kStatus, "status", "int"),
@@ -143,27 +143,28 @@ std::string MakeAvroSchema(const TableMetadata& table, int spec_id) {
   return entry.dump();
 }
 
-AvroMetadata MakeHeader(const TableMetadata& table, int spec_id) {
-  return {{"format-version", "2"},
-          {"content", "data"},
+AvroMetadata MakeHeader(const TableMetadata& table, int spec_id, bool holds_deletes) {
+  return {{"format-version", std::to_string(table.format_version())},
+          {"content", holds_deletes ? "deletes" : "data"},
           {"schema", table.schema().ToJson().dump()},
           {"schema-id", std::to_string(table.schema().id)},
           {"partition-spec", table.SpecById(spec_id).FieldsToJson().dump()},
           {"partition-spec-id", std::to_string(spec_id)}};
 }
 
-Value ToRecord(const DataFile& file, const std::vector<Type>& partition_types) {
-  Value::List partition = file.partition;
+Value ToRecord(const DataFile& file, const std::vector<Type>& partition_types, bool is_version_3) {
+  Value::List partition = file.partition.values;
   for (size_t i = 0; i < partition.size(); ++i) {
     if (!partition_types[i].Is(TypeId::kDecimal) || partition[i].is_null()) continue;
     const int width = DecimalBytesFor(partition_types[i].precision());
-    if (std::ssize(DecimalToBytes(partition[i].decimal())) > width) {
-      throw DataError("A truncated partition value does not fit its type, {}.", partition_types[i]);
-    }
     partition[i] = Value(DecimalToBytes(partition[i].decimal(), width));
   }
-  Value::List fields = {Value(0),         Value(file.path), Value(file.format),
-                        Value(partition), Value(file.rows), Value(file.bytes)};
+  Value::List fields = {Value(static_cast<int>(file.content)),
+                        Value(file.path),
+                        Value(file.format),
+                        Value(partition),
+                        Value(file.rows),
+                        Value(file.bytes)};
   for (const MetricsField& field : kMetricsFields) {
     Value::List entries;
     for (const auto& [id, value] : file.*field.member)
@@ -172,26 +173,57 @@ Value ToRecord(const DataFile& file, const std::vector<Type>& partition_types) {
   }
   fields.push_back(file.split_offsets.empty() ? Value() : Value(file.split_offsets));
   fields.push_back(OrNull(file.sort_order_id));
+  fields.push_back(file.equality_ids.empty()
+                       ? Value()
+                       : Value(Value::List(file.equality_ids.begin(), file.equality_ids.end())));
+  fields.push_back(file.referenced_data_file.empty() ? Value() : Value(file.referenced_data_file));
+  if (is_version_3) {
+    for (const auto& number : {file.first_row_id, file.content_offset, file.content_bytes})
+      fields.push_back(OrNull(number));
+  }
   return Value(std::move(fields));
+}
+
+void ReadDeleteFields(const RecordView& record, DataFile& file) {
+  if (file.content == Content::kEqualityDeletes) {
+    for (const Value& id : record.Get(kEqualityIds).list())
+      file.equality_ids.push_back(static_cast<int>(id.integer()));
+    if (file.equality_ids.empty()) throw CorruptionError("An equality delete names no column.");
+    return;
+  }
+  const auto lowest = file.lower_bounds.find(kDeletedFilePathId);
+  const auto highest = file.upper_bounds.find(kDeletedFilePathId);
+  if (!record.Get(kReferencedDataFile).is_null()) {
+    file.referenced_data_file = record.Get(kReferencedDataFile).bytes();
+  } else if (lowest != file.lower_bounds.end() && highest != file.upper_bounds.end() &&
+             lowest->second == highest->second) {
+    file.referenced_data_file = lowest->second.bytes();
+  }
+  if (file.format != "PUFFIN") return;
+  file.content_offset = record.Get(kContentOffset).integer();
+  file.content_bytes = record.Get(kContentBytes).integer();
 }
 
 DataFile FromRecord(const RecordView& record, const TableMetadata& table,
                     const PartitionSpec& spec) {
   if (!record.Get(kKeyMetadata).is_null()) throw UserError("Encrypted tables are not supported.");
-  if (record.FindInteger(kContent).value_or(0) != 0) {
-    throw CorruptionError("A manifest of data files lists a delete file.");
-  }
-  DataFile file{.path = record.Get(kPath).bytes(),
+  const int64_t content = record.FindInteger(kContent).value_or(0);
+  if (content < 0 || content > 2)
+    throw CorruptionError("A file has the unknown content {}.", content);
+  DataFile file{.content = static_cast<Content>(content),
+                .path = record.Get(kPath).bytes(),
                 .format = ToUpper(record.Get(kFormat).bytes()),
+                .partition = {spec.id},
                 .rows = record.Get(kRows).integer(),
                 .bytes = record.Get(kBytes).integer(),
-                .sort_order_id = record.FindInteger(kSortOrderId)};
+                .sort_order_id = record.FindInteger(kSortOrderId),
+                .first_row_id = record.FindInteger(kFirstRowId)};
   for (const PartitionSpec::Field& field : spec.fields) {
     const Value& value = record.Record(kPartition).Get(field.id);
     const bool is_decimal = !value.is_null() && table.FindFieldEver(field.source_id) != nullptr &&
                             Transform::Parse(field.transform) &&
-                            PartitionType(table, field).Is(TypeId::kDecimal);
-    file.partition.push_back(is_decimal ? Value(DecimalFromBytes(value.bytes())) : value);
+                            table.TypeOf(field).Is(TypeId::kDecimal);
+    file.partition.values.push_back(is_decimal ? Value(DecimalFromBytes(value.bytes())) : value);
   }
   for (const MetricsField& field : kMetricsFields) {
     record.ForEach(field.id, [&](const RecordView& entry) {
@@ -200,30 +232,38 @@ DataFile FromRecord(const RecordView& record, const TableMetadata& table,
     });
   }
   if (!record.Get(kSplitOffsets).is_null()) file.split_offsets = record.Get(kSplitOffsets).list();
+  if (file.content != Content::kData) ReadDeleteFields(record, file);
   return file;
 }
 
 }  // namespace
 
-ManifestWriter::ManifestWriter(const TableMetadata& table, int spec_id)
-    : partition_types_(PartitionTypes(table, spec_id)),
-      avro_(MakeAvroSchema(table, spec_id), MakeHeader(table, spec_id)),
-      manifest_{.spec_id = spec_id, .min_sequence_number = INT64_MAX},
+std::string DataFile::Id() const {
+  return content_offset ? fmt::format("{}@{}", path, *content_offset) : path;
+}
+
+ManifestWriter::ManifestWriter(const TableMetadata& table, int spec_id, bool holds_deletes)
+    : is_version_3_(table.format_version() >= 3),
+      partition_types_(table.PartitionTypes(spec_id)),
+      avro_(MakeAvroSchema(table, spec_id), MakeHeader(table, spec_id, holds_deletes)),
+      manifest_{
+          .spec_id = spec_id, .holds_deletes = holds_deletes, .min_sequence_number = INT64_MAX},
       ranges_(partition_types_.size()) {}
 
 void ManifestWriter::Add(const ManifestEntry& entry) {
-  MOULIN_CHECK(entry.status != Status::kDeleted);
   avro_.Add(Value(Value::List{Value(static_cast<int>(entry.status)), OrNull(entry.snapshot_id),
                               OrNull(entry.sequence_number), OrNull(entry.file_sequence_number),
-                              ToRecord(entry.file, partition_types_)}));
-  ManifestFile::Counts& counts =
-      entry.status == Status::kAdded ? manifest_.added : manifest_.existing;
+                              ToRecord(entry.file, partition_types_, is_version_3_)}));
+  ManifestFile::Counts& counts = entry.status == Status::kAdded      ? manifest_.added
+                                 : entry.status == Status::kExisting ? manifest_.existing
+                                                                     : manifest_.deleted;
   ++counts.files;
   counts.rows += entry.file.rows;
-  manifest_.min_sequence_number =
-      std::min(manifest_.min_sequence_number, entry.sequence_number.value_or(INT64_MAX));
+  if (entry.status != Status::kDeleted && entry.sequence_number) {
+    manifest_.min_sequence_number = std::min(manifest_.min_sequence_number, *entry.sequence_number);
+  }
   for (size_t i = 0; i < ranges_.size(); ++i) {
-    const Value& value = entry.file.partition[i];
+    const Value& value = entry.file.partition.values[i];
     Range& range = ranges_[i];
     if (value.is_null()) {
       range.has_null = true;
@@ -251,6 +291,25 @@ ManifestFile ManifestWriter::WriteTo(Storage& storage, std::string path) {
   return manifest_;
 }
 
+ManifestSet::ManifestSet(const TableMetadata& table, std::function<void(ManifestWriter&)> take)
+    : table_(table),
+      target_bytes_(kManifestTargetSize.Get(table.properties()).bytes),
+      take_(std::move(take)) {}
+
+void ManifestSet::Add(const ManifestEntry& entry) {
+  const int spec_id = entry.file.partition.spec_id;
+  const bool is_delete = entry.file.content != Content::kData;
+  const auto open = open_.try_emplace({spec_id, is_delete}, table_, spec_id, is_delete).first;
+  open->second.Add(entry);
+  if (open->second.size_bytes() < target_bytes_) return;
+  take_(open->second);
+  open_.erase(open);
+}
+
+void ManifestSet::Flush() {
+  for (auto& [kind, writer] : std::exchange(open_, {})) take_(writer);
+}
+
 void DecodeManifest(const TableMetadata& table, int spec_id, std::string_view bytes,
                     std::string_view path, const VisitEntry& visit) {
   const PartitionSpec& spec = table.SpecById(spec_id);
@@ -269,15 +328,24 @@ void DecodeManifest(const TableMetadata& table, int spec_id, std::string_view by
 void ReadLiveEntries(Storage& storage, const TableMetadata& table, const ManifestFile& manifest,
                      const VisitEntry& visit) {
   int64_t live_files = 0;
+  std::optional<int64_t> next_row_id = manifest.first_row_id;
   const std::string bytes = storage.ReadAll(manifest.path);
   DecodeManifest(table, manifest.spec_id, bytes, manifest.path, [&](ManifestEntry& entry) {
     if (entry.status == Status::kDeleted) return;
     ++live_files;
+    if ((entry.file.content != Content::kData) != manifest.holds_deletes) {
+      throw CorruptionError("It mixes data files with delete files.");
+    }
+    if (next_row_id && !entry.file.first_row_id) {
+      entry.file.first_row_id = next_row_id;
+      *next_row_id += entry.file.rows;
+    }
     entry.snapshot_id = entry.snapshot_id.value_or(manifest.added_snapshot_id);
     if (entry.status == Status::kAdded || manifest.sequence_number == 0) {
       entry.sequence_number = entry.sequence_number.value_or(manifest.sequence_number);
       entry.file_sequence_number = entry.file_sequence_number.value_or(manifest.sequence_number);
     }
+    if (!entry.sequence_number) throw CorruptionError("An entry has no sequence number.");
     visit(entry);
   });
   if (manifest.has_counts && live_files != manifest.live_files()) {

@@ -14,13 +14,26 @@
 
 namespace moulin::iceberg {
 
+// The specification's reserved field ids.
+inline constexpr int kDeletedFilePathId = 2147483546;
+inline constexpr int kDeletedPositionId = 2147483545;
+inline constexpr int kRowIdId = 2147483540;
+inline constexpr int kLastUpdatedId = 2147483539;
+
+enum class Content : uint8_t { kData, kPositionDeletes, kEqualityDeletes };
+
+// A data file, a delete file or a deletion vector.
 struct DataFile {
   // By field id.
   using Metrics = std::map<int, Value>;
 
+  // Unique in a snapshot, where deletion vectors may share a path.
+  std::string Id() const;
+
+  Content content = Content::kData;
   std::string path;
   std::string format = "PARQUET";
-  Value::List partition;
+  Partition partition;
   int64_t rows = 0;
   int64_t bytes = 0;
   Metrics column_sizes;
@@ -31,6 +44,13 @@ struct DataFile {
   Metrics upper_bounds;
   Value::List split_offsets;
   std::optional<int64_t> sort_order_id;
+  std::optional<int64_t> first_row_id;
+  std::vector<int> equality_ids;
+  // Of position deletes that are all in one data file. Else empty.
+  std::string referenced_data_file;
+  // Where a deletion vector lies in its Puffin file.
+  std::optional<int64_t> content_offset;
+  std::optional<int64_t> content_bytes;
 };
 
 struct ManifestEntry {
@@ -44,10 +64,13 @@ struct ManifestEntry {
   DataFile file;
 };
 
-// Builds a manifest of data files that share a partition spec.
+// Builds a manifest of data files, or of delete files, that share a partition spec.
 class ManifestWriter {
  public:
-  ManifestWriter(const TableMetadata& table, int spec_id);
+  ManifestWriter(const TableMetadata& table, int spec_id, bool holds_deletes);
+
+  int spec_id() const { return manifest_.spec_id; }
+  int64_t size_bytes() const { return avro_.size_bytes(); }
 
   void Add(const ManifestEntry& entry);
   std::string Encode() { return avro_.Finish(); }
@@ -62,10 +85,28 @@ class ManifestWriter {
     Value highest;
   };
 
+  bool is_version_3_;
   std::vector<Type> partition_types_;
   AvroWriter avro_;
   ManifestFile manifest_;
   std::vector<Range> ranges_;
+};
+
+// Sorts entries into the manifests that they need, and hands over each when it is full.
+class ManifestSet {
+ public:
+  // `table` must outlive it.
+  ManifestSet(const TableMetadata& table, std::function<void(ManifestWriter&)> take);
+
+  void Add(const ManifestEntry& entry);
+  // Hands over the rest.
+  void Flush();
+
+ private:
+  const TableMetadata& table_;
+  int64_t target_bytes_;
+  std::function<void(ManifestWriter&)> take_;
+  std::map<std::pair<int, bool>, ManifestWriter> open_;
 };
 
 using VisitEntry = std::function<void(ManifestEntry&)>;

@@ -25,6 +25,11 @@ struct ManifestFile {
     int64_t rows = 0;
   };
 
+  // A compact form, of a manifest that is staged.
+  static ManifestFile ReadFrom(ByteReader& reader);
+  void WriteTo(ByteWriter& writer) const;
+
+  bool is_spent() const { return has_counts && live_files() == 0; }
   int64_t live_files() const { return added.files + existing.files; }
 
   std::string path;
@@ -40,6 +45,7 @@ struct ManifestFile {
   Counts existing;
   Counts deleted;
   std::optional<std::vector<FieldSummary>> partitions;
+  std::optional<int64_t> first_row_id;
 };
 
 std::string EncodeManifestList(const std::vector<ManifestFile>& manifests,

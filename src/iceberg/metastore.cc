@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "iceberg/catalog_options.h"
 
 namespace moulin::iceberg {
 
@@ -10,6 +11,14 @@ TableMetadata Metastore::Load(const TableId& id) {
   std::optional<TableMetadata> table = Find(id);
   if (!table) throw UserError("The Iceberg table {} does not exist.", id.ToString());
   return std::move(*table);
+}
+
+std::unique_ptr<Metastore> OpenMetastore(const Environment& environment, const std::string& name,
+                                         const OptionMap& options) {
+  const CatalogKind kind = KindOfCatalog(options);
+  if (kind == CatalogKind::kRest) return OpenRestMetastore(environment, options);
+  if (kind == CatalogKind::kHadoop) return OpenHadoopMetastore(environment, options);
+  return OpenSqliteMetastore(environment, name, options);
 }
 
 std::string EscapePathPart(std::string_view text) {

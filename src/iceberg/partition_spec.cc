@@ -1,5 +1,6 @@
 #include "iceberg/partition_spec.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -45,6 +46,10 @@ nlohmann::json PartitionSpec::FieldsToJson() const {
   return json;
 }
 
+bool PartitionSpec::IsUnpartitioned() const {
+  return std::ranges::all_of(fields, [](const Field& field) { return field.transform == "void"; });
+}
+
 void PartitionSpec::Add(const TableSchema& schema, const NestedField& source, Transform transform) {
   if (!transform.AppliesTo(source.type)) {
     throw UserError("Can't partition by the {} of '{}', which is of type {}.", transform.name(),
@@ -64,6 +69,14 @@ void PartitionSpec::Add(const TableSchema& schema, const NestedField& source, Tr
   }
   fields.push_back(
       {source.id, kFirstFieldId + static_cast<int>(fields.size()), name, transform.ToString()});
+}
+
+bool Partition::operator<(const Partition& other) const {
+  if (spec_id != other.spec_id) return spec_id < other.spec_id;
+  return std::ranges::lexicographical_compare(
+      values, other.values, [](const Value& left, const Value& right) {
+        return !(left == right) && !right.is_null() && (left.is_null() || left.IsBefore(right));
+      });
 }
 
 }  // namespace moulin::iceberg

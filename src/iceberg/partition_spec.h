@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "data/partition_transform.h"
+#include "data/value.h"
 #include "iceberg/schema.h"
-#include "iceberg/transform.h"
 
 namespace moulin::iceberg {
 
@@ -18,18 +19,32 @@ struct PartitionSpec {
     int id = 0;
     std::string name;
     std::string transform;
+
+    bool operator==(const Field&) const = default;
   };
 
   static constexpr int kFirstFieldId = 1000;
 
+  // Stands for a spec without fields, which the table may not have yet.
+  static constexpr int kNone = -1;
+
   static PartitionSpec FromJson(int id, const nlohmann::json& fields);
   nlohmann::json FieldsToJson() const;
+
+  bool IsUnpartitioned() const;
 
   // Names and numbers a new field. One that can't be is the user's mistake.
   void Add(const TableSchema& schema, const NestedField& source, Transform transform);
 
   int id = 0;
   std::vector<Field> fields;
+};
+
+struct Partition {
+  bool operator<(const Partition& other) const;
+
+  int spec_id = PartitionSpec::kNone;
+  Value::List values;
 };
 
 }  // namespace moulin::iceberg

@@ -6,7 +6,7 @@
 
 #include "base/storage.h"
 #include "data/value.h"
-#include "iceberg/table_metadata.h"
+#include "iceberg/file_task.h"
 
 namespace moulin::iceberg {
 
@@ -19,16 +19,18 @@ struct ColumnRange {
   Value highest;
   // Whether the limits themselves are left out.
   bool is_open = false;
+  // If not empty, the only values in the range that are wanted.
+  Value::List values;
 };
 
 struct ScanFile {
   std::string path;
   int64_t bytes = 0;
-  int spec_id = 0;
+  FileTask task;
 };
 
-// The snapshot's data files, oldest first, but for those whose statistics rule out one of `ranges`.
-// A snapshot with anything that we can't read, such as delete files, is refused.
+// The snapshot's data files, oldest first, but for those whose statistics or index rule out one of
+// `ranges`. A file that we can't read is refused.
 std::vector<ScanFile> PlanScan(Storage& storage, const TableMetadata& table,
                                const Snapshot& snapshot, const std::vector<ColumnRange>& ranges);
 

@@ -56,6 +56,11 @@ std::vector<NestedField> ParseFields(const Json& structure, int depth) {
     fields.push_back(ParseField(field.at("id"), field.at("name"), field.at("type"),
                                 field.at("required"), depth));
     if (field.contains("doc") && field["doc"].is_string()) fields.back().doc = field["doc"];
+    const auto text_of = [&](const char* key) {
+      return field.contains(key) && !field[key].is_null() ? field[key].dump() : "";
+    };
+    fields.back().initial_default = text_of("initial-default");
+    fields.back().write_default = text_of("write-default");
   }
   return fields;
 }
@@ -96,6 +101,10 @@ Json StructToJson(const std::vector<NestedField>& fields) {
                     {"required", !field.type.nullable()},
                     {"type", TypeToJson(field)}});
     if (!field.doc.empty()) list.back()["doc"] = field.doc;
+    if (!field.initial_default.empty())
+      list.back()["initial-default"] = Json::parse(field.initial_default);
+    if (!field.write_default.empty())
+      list.back()["write-default"] = Json::parse(field.write_default);
   }
   return {{"type", "struct"}, {"fields", list}};
 }
@@ -117,21 +126,6 @@ Json TypeToJson(const NestedField& field) {
     if (part.name != "key") json[part.name + "-required"] = !part.type.nullable();
   }
   return json;
-}
-
-// A struct's own fields are numbered before those inside them, as other engines do.
-std::vector<NestedField> NumberFields(const Schema& fields, int& last_id) {
-  std::vector<NestedField> numbered;
-  for (const Field& field : fields) numbered.push_back({++last_id, field.name, field.type});
-  for (NestedField& field : numbered) field.children = NumberFields(field.type.fields(), last_id);
-  return numbered;
-}
-
-int HighestIdIn(const std::vector<NestedField>& fields) {
-  int highest = 0;
-  for (const NestedField& field : fields)
-    highest = std::max({highest, field.id, HighestIdIn(field.children)});
-  return highest;
 }
 
 const NestedField* FindIn(const std::vector<NestedField>& fields, int id) {
@@ -161,7 +155,8 @@ ParquetFields BindFields(const Schema& wanted, const std::vector<NestedField>& f
          .id = found->id,
          .children = BindFields(type.fields(), found->children, prefix + name + ".", is_written),
          .fixed_length = type.Is(TypeId::kBinary) ? type.length() : 0,
-         .is_uuid = found->is_uuid});
+         .is_uuid = found->is_uuid,
+         .must_exist = !found->initial_default.empty()});
   }
   for (const NestedField& field : fields) {
     if (is_written && !field.type.nullable() && !moulin::FindField(wanted, field.name)) {
@@ -169,6 +164,23 @@ ParquetFields BindFields(const Schema& wanted, const std::vector<NestedField>& f
     }
   }
   return bound;
+}
+
+std::optional<ParquetField> BindPathTo(int id, const std::vector<NestedField>& fields) {
+  for (const NestedField& field : fields) {
+    ParquetField bound{.name = field.name,
+                       .type = field.type.Nullable(),
+                       .id = field.id,
+                       .must_exist = !field.initial_default.empty()};
+    if (field.id == id && !field.type.IsNested()) return bound;
+    if (!field.type.Is(TypeId::kRow)) continue;
+    if (const std::optional<ParquetField> inner = BindPathTo(id, field.children)) {
+      bound.type = Type::Row({{inner->name, inner->type}});
+      bound.children = {*inner};
+      return bound;
+    }
+  }
+  return std::nullopt;
 }
 
 Type StoredNestedType(const Type& type) {
@@ -194,6 +206,22 @@ Type StoredPlainType(const Type& type) {
 }
 
 }  // namespace
+
+void VisitFields(const std::vector<NestedField>& fields,
+                 const std::function<void(const NestedField&)>& visit) {
+  for (const NestedField& field : fields) {
+    visit(field);
+    VisitFields(field.children, visit);
+  }
+}
+
+// A struct's own fields are numbered before those inside them, as other engines do.
+std::vector<NestedField> NumberFields(const Schema& fields, int& last_id) {
+  std::vector<NestedField> numbered;
+  for (const Field& field : fields) numbered.push_back({++last_id, field.name, field.type});
+  for (NestedField& field : numbered) field.children = NumberFields(field.type.fields(), last_id);
+  return numbered;
+}
 
 Type StoredType(const Type& type) {
   return (type.IsNested() ? StoredNestedType(type) : StoredPlainType(type))
@@ -226,7 +254,17 @@ Json TableSchema::ToJson() const {
   return json;
 }
 
-int TableSchema::HighestId() const { return HighestIdIn(columns); }
+Schema TableSchema::ToSql() const {
+  Schema schema;
+  for (const NestedField& column : columns) schema.push_back({column.name, column.type});
+  return schema;
+}
+
+int TableSchema::HighestId() const {
+  int highest = 0;
+  VisitFields(columns, [&](const NestedField& field) { highest = std::max(highest, field.id); });
+  return highest;
+}
 
 const NestedField* TableSchema::FindColumn(std::string_view name) const {
   const auto found = std::ranges::find(columns, name, &NestedField::name);
@@ -241,6 +279,10 @@ ParquetFields TableSchema::Bind(const Schema& wanted) const {
 
 ParquetFields TableSchema::BindForWriting(const Schema& written) const {
   return BindFields(written, columns, "", /*is_written=*/true);
+}
+
+std::optional<ParquetField> TableSchema::BindField(int field_id) const {
+  return BindPathTo(field_id, columns);
 }
 
 }  // namespace moulin::iceberg

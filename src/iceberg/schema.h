@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,9 @@ struct NestedField {
   std::string doc;
   // As the type's fields.
   std::vector<NestedField> children;
+  // In JSON, or empty. The first is the value in files that lack the field.
+  std::string initial_default;
+  std::string write_default;
 };
 
 struct TableSchema {
@@ -26,6 +31,7 @@ struct TableSchema {
   static TableSchema FromSql(const Schema& columns);
   nlohmann::json ToJson() const;
 
+  Schema ToSql() const;
   int HighestId() const;
   const NestedField* FindColumn(std::string_view name) const;
   // At any depth of structs, but not inside a list or a map.
@@ -37,10 +43,19 @@ struct TableSchema {
   // As Bind, but it is this schema that says which fields are required, and none may be left out.
   ParquetFields BindForWriting(const Schema& columns) const;
 
+  // The column that holds the field, cut down to the way there. Nothing if FindField finds none.
+  std::optional<ParquetField> BindField(int field_id) const;
+
   int id = 0;
   std::vector<NestedField> columns;
   std::vector<int> identifier_ids;
 };
+
+// Calls `visit` for the fields, and for all within them.
+void VisitFields(const std::vector<NestedField>& fields,
+                 const std::function<void(const NestedField&)>& visit);
+// Gives new ids, after `last_id`, to fields of stored types.
+std::vector<NestedField> NumberFields(const Schema& fields, int& last_id);
 
 // The type that a column declared as `type` has once Iceberg holds it: INT for TINYINT, say.
 Type StoredType(const Type& type);

@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "formats/decimal_bytes.h"
+#include "data/calendar.h"
+#include "data/decimal_bytes.h"
+#include "formats/text/scalar_printer.h"
 
 namespace moulin::iceberg {
 namespace {
@@ -15,10 +17,6 @@ std::string LittleEndian(T value) {
 }
 
 }  // namespace
-
-int64_t MicrosPerTick(const Type& type) {
-  return type.Is(TypeId::kTime) || (type.IsTimestamp() && type.precision() <= 3) ? 1000 : 1;
-}
 
 Value InStoredUnit(const Type& type, const Value& value) {
   if (value.is_null() || MicrosPerTick(type) == 1) return value;
@@ -56,13 +54,9 @@ Value BoundFromBytes(const Type& type, std::string_view bytes) {
   return type.IsFloating() ? Value(Load<double>(bytes.data())) : Value(Load<int64_t>(bytes.data()));
 }
 
-std::string_view PrefixOf(const Type& type, std::string_view value, size_t length) {
-  if (type.IsBinary() || value.size() <= length) return value.substr(0, length);
-  size_t end = 0;
-  for (; length > 0 && end < value.size(); --length) {
-    for (++end; end < value.size() && IsUtf8Continuation(value[end]);) ++end;
-  }
-  return value.substr(0, end);
+Value BoundIn(const std::map<int, Value>& bounds, int field_id, const Type& type) {
+  const auto found = bounds.find(field_id);
+  return found == bounds.end() ? Value() : BoundFromBytes(type, found->second.bytes());
 }
 
 Value ShortenLowerBound(const Type& type, const Value& bound, size_t length) {
@@ -93,6 +87,27 @@ Value ShortenUpperBound(const Type& type, const Value& bound, size_t length) {
     return Value(prefix);
   }
   return {};
+}
+
+std::string DescribePartitionValue(Transform transform, const Type& source, const Value& value) {
+  using enum Transform::Kind;
+  constexpr int kEpochYear = 1970;
+  if (value.is_null()) return "null";
+  if (transform.kind == kYear) return fmt::format("{:04}", kEpochYear + value.integer());
+  if (transform.kind == kMonth) {
+    return fmt::format("{:04}-{:02}", kEpochYear + FloorDiv(value.integer(), 12),
+                       FloorMod(value.integer(), 12) + 1);
+  }
+  std::string text;
+  if (transform.kind == kHour) {
+    AppendDate(text, FloorDiv(value.integer(), 24));
+    return fmt::format("{}-{:02}", text, FloorMod(value.integer(), 24));
+  }
+  const Type type = transform.ResultType(source);
+  const Value ticks =
+      MicrosPerTick(type) == 1 ? value : Value(value.integer() / MicrosPerTick(type));
+  AppendScalar(text, type, Repeat(type, ticks, 1), 0, {.date_time_separator = 'T'});
+  return text;
 }
 
 }  // namespace moulin::iceberg

@@ -1,20 +1,17 @@
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/compression.h"
+#include "iceberg/catalog_options.h"
+#include "iceberg/metadata_files.h"
 #include "iceberg/metastore.h"
 #include "iceberg/sqlite_database.h"
-#include "iceberg/table_properties.h"
 
 namespace moulin::iceberg {
 namespace {
 
-constexpr size_t kMaxMetadataBytes = 1 << 30;
-
-std::string DatabasePath(Storage& storage, const std::string& warehouse) {
-  storage.EnsureFolder(warehouse);
-  return JoinPath(warehouse, "catalog.db");
+std::string DatabasePath(Storage& storage, const OptionMap& options) {
+  std::string file = SqliteFileOf(options);
+  storage.EnsureFolder(file.substr(0, file.rfind('/') + 1));
+  return file;
 }
 
 // The number that leads "00012-….metadata.json".
@@ -25,12 +22,13 @@ int64_t VersionOf(std::string_view file) {
 
 class SqliteMetastore final : public Metastore {
  public:
-  SqliteMetastore(const Environment& environment, std::string name, const std::string& warehouse)
+  SqliteMetastore(const Environment& environment, std::string name, const OptionMap& options)
       : environment_(environment),
+        storage_(environment.storage.WithOptions([options] { return options; })),
         random_(environment.make_random()),
         name_(std::move(name)),
-        warehouse_(AbsolutePath(warehouse)),
-        database_(DatabasePath(environment.storage, warehouse_)) {
+        warehouse_(AbsolutePath(kWarehouse.Get(options))),
+        database_(DatabasePath(environment.storage, options)) {
     database_.Change(R"(
         CREATE TABLE IF NOT EXISTS iceberg_tables (
           catalog_name VARCHAR(255) NOT NULL,
@@ -48,6 +46,8 @@ class SqliteMetastore final : public Metastore {
           property_value VARCHAR(1000),
           PRIMARY KEY (catalog_name, namespace, property_key)))");
   }
+
+  std::shared_ptr<Storage> StorageOf(const TableId& /*id*/) override { return storage_; }
 
   std::vector<std::string> ListNamespaces() override {
     return database_.Query(R"(
@@ -81,7 +81,7 @@ class SqliteMetastore final : public Metastore {
   std::optional<TableMetadata> Find(const TableId& id) override {
     for (std::optional<std::string> file = CurrentFile(id); file;) {
       try {
-        return ReadMetadata(*file);
+        return ReadMetadataFile(*storage_, *file);
       } catch (const Error&) {
         // Other writers may have moved on and cleaned up since we looked.
         const std::optional<std::string> tried = std::exchange(file, CurrentFile(id));
@@ -93,16 +93,16 @@ class SqliteMetastore final : public Metastore {
 
   bool Create(const TableId& id, const TableSchema& schema, const PartitionSpec& spec,
               const OptionMap& properties, const std::optional<std::string>& location) override {
-    const std::string folder = location ? AbsolutePath(*location) : DefaultFolder(id);
+    const std::string folder = location ? *location : DefaultFolder(id);
     const std::string file =
-        WriteMetadata(TableMetadata::New(random_.Uuid(), "file://" + folder, schema, spec,
+        WriteMetadata(TableMetadata::New(random_.Uuid(), LocationOf(folder), schema, spec,
                                          properties, environment_.clock.NowMillis()),
                       0);
     const int count = database_.Change(R"(
         INSERT OR IGNORE INTO iceberg_tables
           (catalog_name, table_namespace, table_name, metadata_location) VALUES (?, ?, ?, ?))",
                                        {name_, id.database, id.table, file});
-    if (count == 0) Discard(file);
+    if (count == 0) storage_->Discard(file);
     return count == 1;
   }
 
@@ -120,10 +120,8 @@ class SqliteMetastore final : public Metastore {
                      {name_, id.database, id.table});
   }
 
-  bool Commit(const TableId& id, const TableMetadata& base,
-              const TableMetadata::Change& change) override {
+  bool Commit(const TableId& id, const TableMetadata& base, const TableChange& change) override {
     const TableMetadata next = base.With(change, environment_.clock.NowMillis());
-    const bool cleans_up = kDeleteOldMetadata.Get(next.properties());
     const std::string file = WriteMetadata(next, VersionOf(base.file()) + 1);
     const int count = database_.Change(R"(
         UPDATE iceberg_tables SET metadata_location = ?1, previous_metadata_location = ?2
@@ -131,13 +129,10 @@ class SqliteMetastore final : public Metastore {
           AND metadata_location = ?2)",
                                        {file, base.file(), name_, id.database, id.table});
     if (count == 0) {
-      Discard(file);
+      storage_->Discard(file);
       return false;
     }
-    const std::vector<std::string> kept = next.PreviousFiles();
-    for (const std::string& old : base.PreviousFiles()) {
-      if (cleans_up && std::ranges::count(kept, old) == 0) Discard(old);
-    }
+    DiscardOldMetadata(*storage_, base, next);
     return true;
   }
 
@@ -157,28 +152,21 @@ class SqliteMetastore final : public Metastore {
                                                                {name_, id.database});
     const std::string parent = locations.empty() ? JoinPath(warehouse_, EscapePathPart(id.database))
                                                  : AbsolutePath(locations[0]);
-    return JoinPath(parent, EscapePathPart(id.table));
-  }
-
-  TableMetadata ReadMetadata(const std::string& file) const {
-    const std::string bytes = environment_.storage.ReadAll(file);
-    if (!bytes.starts_with("\x1F\x8B")) return TableMetadata::Parse(bytes, file);
-    return TableMetadata::Parse(Decompress(Compression::kGzip, bytes, kMaxMetadataBytes), file);
+    // A table that was dropped or renamed has left its files, which clean-up must not take for
+    // ours.
+    const std::string folder = JoinPath(parent, EscapePathPart(id.table));
+    return storage_->Stat(folder) ? fmt::format("{}-{}", folder, random_.Uuid()) : folder;
   }
 
   std::string WriteMetadata(const TableMetadata& table, int64_t version) {
     std::string file =
         table.MetadataPath(fmt::format("{:05}-{}.metadata.json", version, random_.Uuid()));
-    environment_.storage.WriteAll(file, table.ToText());
+    storage_->WriteAll(file, table.ToText());
     return file;
   }
 
-  // The log is other engines' to write too, so it is not trusted to name just any path.
-  void Discard(const std::string& file) const {
-    if (file.ends_with(".metadata.json")) environment_.storage.Discard(file);
-  }
-
   const Environment& environment_;
+  std::shared_ptr<Storage> storage_;
   Random random_;
   std::string name_;
   std::string warehouse_;
@@ -188,9 +176,8 @@ class SqliteMetastore final : public Metastore {
 }  // namespace
 
 std::unique_ptr<Metastore> OpenSqliteMetastore(const Environment& environment,
-                                               const std::string& name,
-                                               const std::string& warehouse) {
-  return std::make_unique<SqliteMetastore>(environment, name, warehouse);
+                                               const std::string& name, const OptionMap& options) {
+  return std::make_unique<SqliteMetastore>(environment, name, options);
 }
 
 }  // namespace moulin::iceberg

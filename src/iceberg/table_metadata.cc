@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "base/storage.h"
+#include "base/text.h"
+#include "iceberg/single_value.h"
 #include "iceberg/table_properties.h"
 
 namespace moulin::iceberg {
@@ -13,7 +15,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kNewestFormatVersion = 2;
+constexpr int kNewestFormatVersion = 3;
 
 // Null if it is absent, which iterates as an empty list.
 const Json& Optional(const Json& object, const char* key) {
@@ -33,6 +35,7 @@ OptionMap ToOptions(const Json& object) {
 Snapshot ParseSnapshot(const Json& json) {
   Snapshot snapshot{.id = json.at("snapshot-id"),
                     .sequence_number = json.value("sequence-number", int64_t{0}),
+                    .timestamp_millis = json.at("timestamp-ms"),
                     .manifest_list = json.value("manifest-list", ""),
                     .summary = ToOptions(Optional(json, "summary"))};
   const Json& parent = Optional(json, "parent-snapshot-id");
@@ -40,28 +43,27 @@ Snapshot ParseSnapshot(const Json& json) {
   return snapshot;
 }
 
-void AddSnapshot(Json& document, const Snapshot& snapshot, const std::string& branch,
-                 int64_t millis) {
-  Json json = {{"snapshot-id", snapshot.id},  {"sequence-number", snapshot.sequence_number},
-               {"timestamp-ms", millis},      {"manifest-list", snapshot.manifest_list},
-               {"summary", snapshot.summary}, {"schema-id", document.at("current-schema-id")}};
-  if (snapshot.parent_id) json["parent-snapshot-id"] = *snapshot.parent_id;
-  document["snapshots"].push_back(std::move(json));
-  document["last-sequence-number"] = snapshot.sequence_number;
-  document["refs"][branch]["snapshot-id"] = snapshot.id;
-  document["refs"][branch]["type"] = "branch";
-  if (branch != kMainBranch) return;
-  document["current-snapshot-id"] = snapshot.id;
-  document["snapshot-log"].push_back({{"snapshot-id", snapshot.id}, {"timestamp-ms", millis}});
+SnapshotRef ParseRef(const Json& json) {
+  const auto number = [&](const char* key) {
+    const Json& found = Optional(json, key);
+    return found.is_null() ? std::nullopt : std::optional(found.get<int64_t>());
+  };
+  return {json.at("snapshot-id"), Optional(json, "type") == "tag", number("min-snapshots-to-keep"),
+          number("max-snapshot-age-ms"), number("max-ref-age-ms")};
 }
 
 }  // namespace
+
+std::string_view Snapshot::Find(std::string_view key) const {
+  const auto found = summary.find(key);
+  return found == summary.end() ? std::string_view() : found->second;
+}
 
 TableMetadata::TableMetadata(Json document, std::string file)
     : document_(std::make_shared<const Json>(std::move(document))), file_(std::move(file)) {
   const Json& json = *document_;
   if (format_version() > kNewestFormatVersion) {
-    throw UserError("The table is in Iceberg format version {}. Moulin reads versions 1 and 2.",
+    throw UserError("The table is in Iceberg format version {}. Moulin reads versions 1 to 3.",
                     format_version());
   }
   uuid_ = json.value("table-uuid", "");
@@ -82,18 +84,31 @@ TableMetadata::TableMetadata(Json document, std::string file)
     snapshots_[snapshot.id] = std::move(snapshot);
   }
   const Json& current = Optional(json, "current-snapshot-id");
-  if (!current.is_null() && current != -1) refs_.emplace(kMainBranch, current);
-  for (const auto& [name, ref] : Optional(json, "refs").items())
-    refs_[name] = ref.at("snapshot-id");
-  for (const auto& [name, id] : refs_) {
-    if (!snapshots_.contains(id))
-      throw CorruptionError("'{}' names the unknown snapshot {}.", name, id);
+  if (!current.is_null() && current != -1) refs_.emplace(kMainBranch, SnapshotRef{current});
+  for (const auto& [name, ref] : Optional(json, "refs").items()) refs_[name] = ParseRef(ref);
+  for (const auto& [name, ref] : refs_) {
+    if (!snapshots_.contains(ref.snapshot_id))
+      throw CorruptionError("'{}' names the unknown snapshot {}.", name, ref.snapshot_id);
+  }
+  for (const bool is_of_partitions : {false, true}) {
+    for (const Json& entry :
+         Optional(json, is_of_partitions ? "partition-statistics" : "statistics")) {
+      statistics_.push_back({entry.at("snapshot-id"), entry.at("statistics-path"),
+                             entry.at("file-size-in-bytes"),
+                             entry.value("file-footer-size-in-bytes", 0L), is_of_partitions});
+    }
   }
 }
 
-TableMetadata TableMetadata::Parse(std::string_view text, std::string file) {
+TableMetadata TableMetadata::Parse(std::string_view text, const std::string& file) {
+  Json document = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (document.is_discarded()) throw CorruptionError("{}: Not sound Iceberg metadata.", file);
+  return FromJson(std::move(document), file);
+}
+
+TableMetadata TableMetadata::FromJson(Json document, const std::string& file) {
   try {
-    return {Json::parse(text), file};
+    return {std::move(document), file};
   } catch (const Json::exception& error) {
     throw CorruptionError("{}: Not sound Iceberg metadata: {}", file, error.what());
   } catch (const Error& error) {
@@ -103,8 +118,10 @@ TableMetadata TableMetadata::Parse(std::string_view text, std::string file) {
 
 TableMetadata TableMetadata::New(const std::string& uuid, const std::string& location,
                                  const TableSchema& schema, const PartitionSpec& spec,
-                                 const OptionMap& properties, int64_t now_millis) {
-  Json json = {{"format-version", kNewestFormatVersion},
+                                 OptionMap properties, int64_t now_millis) {
+  const int64_t version = ParseInt64(kFormatVersion.Get(properties)).value();
+  properties.erase(kFormatVersion.key);
+  Json json = {{"format-version", version},
                {"table-uuid", uuid},
                {"location", location},
                {"last-sequence-number", 0},
@@ -117,6 +134,7 @@ TableMetadata TableMetadata::New(const std::string& uuid, const std::string& loc
                {"current-snapshot-id", -1},
                {"properties", properties},
                {"refs", Json::object()}};
+  if (version >= 3) json["next-row-id"] = 0;
   json["schemas"].push_back(schema.ToJson());
   json["partition-specs"].push_back({{"spec-id", spec.id}, {"fields", spec.FieldsToJson()}});
   json["sort-orders"].push_back({{"order-id", 0}, {"fields", Json::array()}});
@@ -134,6 +152,18 @@ std::string TableMetadata::ToText() const {
 
 int TableMetadata::format_version() const { return document_->at("format-version"); }
 
+OptionMap TableMetadata::PropertiesUnder(OptionMap options) const {
+  options.insert(properties_.begin(), properties_.end());
+  return options;
+}
+
+int64_t TableMetadata::next_row_id() const { return document_->value("next-row-id", int64_t{0}); }
+int TableMetadata::last_column_id() const { return document_->at("last-column-id"); }
+
+int TableMetadata::last_partition_id() const {
+  return document_->value("last-partition-id", PartitionSpec::kFirstFieldId - 1);
+}
+
 const TableSchema& TableMetadata::SchemaById(int id) const {
   const auto found = std::ranges::find(schemas_, id, &TableSchema::id);
   if (found == schemas_.end()) throw UserError("{} has no schema {}.", file_, id);
@@ -141,9 +171,38 @@ const TableSchema& TableMetadata::SchemaById(int id) const {
 }
 
 const PartitionSpec& TableMetadata::SpecById(int id) const {
+  static const PartitionSpec kNoFields{.id = PartitionSpec::kNone};
+  if (id == PartitionSpec::kNone) return kNoFields;
   const auto found = std::ranges::find(specs_, id, &PartitionSpec::id);
   if (found == specs_.end()) throw CorruptionError("{} has no partition spec {}.", file_, id);
   return *found;
+}
+
+Type TableMetadata::TypeOf(const PartitionSpec::Field& field) const {
+  const NestedField* source = FindFieldEver(field.source_id);
+  if (source == nullptr)
+    throw UserError("The partition field '{}' has no source column.", field.name);
+  return field.ParseTransform().ResultType(source->type);
+}
+
+std::vector<Type> TableMetadata::PartitionTypes(int spec_id) const {
+  std::vector<Type> types;
+  for (const PartitionSpec::Field& field : SpecById(spec_id).fields) types.push_back(TypeOf(field));
+  return types;
+}
+
+int TableMetadata::SpecWithoutFields() const {
+  const auto found = std::ranges::find_if(specs_, [](auto& spec) { return spec.fields.empty(); });
+  return found == specs_.end() ? PartitionSpec::kNone : found->id;
+}
+
+bool TableMetadata::EverSortsBy(int field_id) const {
+  for (const Json& order : Optional(*document_, "sort-orders")) {
+    for (const Json& field : Optional(order, "fields")) {
+      if (Optional(field, "source-id") == field_id) return true;
+    }
+  }
+  return false;
 }
 
 const NestedField* TableMetadata::FindFieldEver(int id) const {
@@ -161,7 +220,28 @@ const Snapshot* TableMetadata::FindSnapshot(std::optional<int64_t> id) const {
 
 const Snapshot* TableMetadata::FindRef(std::string_view branch_or_tag) const {
   const auto found = refs_.find(branch_or_tag);
-  return found == refs_.end() ? nullptr : FindSnapshot(found->second);
+  return found == refs_.end() ? nullptr : FindSnapshot(found->second.snapshot_id);
+}
+
+const Snapshot* TableMetadata::ParentOf(const Snapshot& snapshot) const {
+  // Each step goes back in time, so a walk ends. Format version 1 has no sequence numbers.
+  const auto age = [](const Snapshot& each) {
+    return each.sequence_number > 0 ? std::pair(1, each.sequence_number)
+                                    : std::pair(0, each.timestamp_millis);
+  };
+  const Snapshot* parent = FindSnapshot(snapshot.parent_id);
+  return parent != nullptr && age(*parent) < age(snapshot) ? parent : nullptr;
+}
+
+std::vector<const Snapshot*> TableMetadata::History(std::string_view branch) const {
+  std::vector<const Snapshot*> history;
+  for (const Snapshot* each = FindRef(branch); each != nullptr; each = ParentOf(*each))
+    history.push_back(each);
+  return history;
+}
+
+const Snapshot* TableMetadata::BaseOf(std::string_view branch) const {
+  return FindRef(refs_.contains(branch) ? branch : kMainBranch);
 }
 
 const Snapshot* TableMetadata::FindCurrentAt(int64_t millis) const {
@@ -173,8 +253,8 @@ const Snapshot* TableMetadata::FindCurrentAt(int64_t millis) const {
 }
 
 bool TableMetadata::IsTag(std::string_view name) const {
-  const Json& refs = Optional(*document_, "refs");
-  return refs.contains(name) && Optional(refs[name], "type") == "tag";
+  const auto found = refs_.find(name);
+  return found != refs_.end() && found->second.is_tag;
 }
 
 std::vector<std::string> TableMetadata::PreviousFiles() const {
@@ -188,22 +268,17 @@ std::string TableMetadata::MetadataPath(std::string_view name) const {
   return JoinPath(kMetadataPath.Find(properties_).value_or(JoinPath(location(), "metadata")), name);
 }
 
-TableMetadata TableMetadata::With(const Change& change, int64_t now_millis) const {
-  Json json = *document_;
-  // Readers refuse logs that run backwards, as they would if this clock were behind another's.
-  const int64_t last_millis = json.value("last-updated-ms", int64_t{0});
-  const int64_t millis = std::max(now_millis, last_millis);
-  json["last-updated-ms"] = millis;
-  OptionMap properties = properties_;
-  for (const std::string& key : change.removed_properties) properties.erase(key);
-  for (const auto& [key, value] : change.set_properties) properties[key] = value;
-  json["properties"] = properties;
-  if (change.snapshot) AddSnapshot(json, *change.snapshot, change.branch, millis);
-  Json& log = json["metadata-log"];
-  log.push_back({{"metadata-file", file_}, {"timestamp-ms", last_millis}});
-  const int64_t excess = std::ssize(log) - std::max<int64_t>(kPreviousVersions.Get(properties), 1);
-  if (excess > 0) log.erase(log.begin(), log.begin() + excess);
-  return {std::move(json), ""};
+std::vector<std::pair<std::string, std::string>> TableMetadata::Describe(
+    const Partition& partition) const {
+  std::vector<std::pair<std::string, std::string>> parts;
+  for (const PartitionSpec::Field& field : SpecById(partition.spec_id).fields) {
+    const NestedField* source = FindFieldEver(field.source_id);
+    parts.emplace_back(field.name,
+                       DescribePartitionValue(field.ParseTransform(),
+                                              source != nullptr ? source->type : Type::Int(),
+                                              partition.values[parts.size()]));
+  }
+  return parts;
 }
 
 }  // namespace moulin::iceberg

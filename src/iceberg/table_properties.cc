@@ -41,6 +41,39 @@ const Option<ByteSize> kPageSize({
     .description = "The size of a page before compression.",
     .minimum = 1,
 });
+const Option<ByteSize> kDictionarySize({
+    .key = "write.parquet.dict-size-bytes",
+    .default_text = "1 mb",
+    .description = "The largest dictionary of a column in a row group.",
+    .minimum = 1,
+});
+const Option<bool> kBloomFilter({
+    .key = "write.parquet.bloom-filter-enabled.column.*",
+    .default_text = "false",
+    .description = "Put a Bloom filter of this column in each row group, for other engines.",
+});
+const Option<double> kBloomFilterFpp({
+    .key = "write.parquet.bloom-filter-fpp.column.*",
+    .default_text = "0.01",
+    .description = "The share of absent values that this column's filter lets through.",
+});
+const Option<ByteSize> kBloomFilterSize({
+    .key = "write.parquet.bloom-filter-max-bytes",
+    .default_text = "1 mb",
+    .description = "The largest such filter.",
+    .minimum = 32,
+});
+const Option<std::string> kIndexColumns({
+    .key = "write.index.columns",
+    .default_text = "",
+    .description = "Columns, with commas between, to keep an index of. Moulin skips files by it.",
+});
+const Option<int64_t> kInferredMetricsColumns({
+    .key = "write.metadata.metrics.max-inferred-column-defaults",
+    .default_text = "100",
+    .description = "How many columns have statistics, unless the default below is given.",
+    .minimum = 0,
+});
 const Option<std::string> kDefaultMetrics({
     .key = "write.metadata.metrics.default",
     .default_text = "truncate(16)",
@@ -71,7 +104,7 @@ const Option<bool> kDeleteOldMetadata({
 const Option<bool> kMergeManifests({
     .key = "commit.manifest-merge.enabled",
     .default_text = "true",
-    .description = "Merge small manifests as part of a commit.",
+    .description = "Merge small manifests after commits.",
 });
 const Option<int64_t> kMinCountToMerge({
     .key = "commit.manifest.min-count-to-merge",
@@ -84,12 +117,77 @@ const Option<ByteSize> kManifestTargetSize({
     .description = "The largest manifest that a merge makes.",
     .minimum = 1,
 });
+const Option<bool> kUpsert({
+    .key = "upsert-enabled",
+    .default_text = "false",
+    .description = "Let each row replace any in the table that has its primary key.",
+    .aliases = {"write.upsert.enabled"},
+});
+const Option<std::string> kDistributionMode({
+    .key = "distribution-mode",
+    .default_text = "none",
+    .description = "With 'hash', each partition's rows go to one writer. 'range' is refused.",
+    .choices = {"none", "hash", "range"},
+    .aliases = {"write.distribution-mode"},
+});
+const Option<int64_t> kMaxSnapshotAge({
+    .key = "history.expire.max-snapshot-age-ms",
+    .default_text = "432000000",
+    .description = "Expiry keeps the snapshots that are younger than this. The default is 5 days.",
+    .minimum = 0,
+});
+const Option<int64_t> kMinSnapshotsToKeep({
+    .key = "history.expire.min-snapshots-to-keep",
+    .default_text = "1",
+    .description = "Expiry keeps this many snapshots of each branch, however old.",
+    .minimum = 1,
+});
+const Option<int64_t> kMaxRefAge({
+    .key = "history.expire.max-ref-age-ms",
+    .description = "Expiry removes a tag, or a branch but the main one, that is older than this.",
+    .minimum = 0,
+});
+const Option<bool> kGarbageCollection({
+    .key = "gc.enabled",
+    .default_text = "true",
+    .description =
+        "Allow expiry and orphan removal. Turn it off if another table shares the files.",
+});
+const Option<std::string> kFormatVersion({
+    .key = "format-version",
+    .default_text = "2",
+    .description = "The Iceberg format version. ALTER TABLE can raise it.",
+    .choices = {"2", "3"},
+});
 
 OptionSpecs TableProperties() {
-  return {&kFileFormat,     &kTargetFileSize,  &kCompressionCodec,  &kCompressionLevel,
-          &kRowGroupSize,   &kPageSize,        &kDefaultMetrics,    &kColumnMetrics,
-          &kDataPath,       &kMetadataPath,    &kPreviousVersions,  &kDeleteOldMetadata,
-          &kMergeManifests, &kMinCountToMerge, &kManifestTargetSize};
+  return {&kUpsert,
+          &kDistributionMode,
+          &kFileFormat,
+          &kTargetFileSize,
+          &kCompressionCodec,
+          &kCompressionLevel,
+          &kRowGroupSize,
+          &kPageSize,
+          &kDictionarySize,
+          &kBloomFilter,
+          &kBloomFilterFpp,
+          &kBloomFilterSize,
+          &kIndexColumns,
+          &kInferredMetricsColumns,
+          &kDefaultMetrics,
+          &kColumnMetrics,
+          &kDataPath,
+          &kMetadataPath,
+          &kPreviousVersions,
+          &kDeleteOldMetadata,
+          &kMergeManifests,
+          &kMinCountToMerge,
+          &kManifestTargetSize,
+          &kMaxSnapshotAge,
+          &kMinSnapshotsToKeep,
+          &kMaxRefAge,
+          &kGarbageCollection};
 }
 
 }  // namespace moulin::iceberg

@@ -172,6 +172,10 @@ const OptionSpecs& OfEveryTable() {
 }
 
 const OptionSpecs& All() {
+  static const Option<std::string> kMaintenance({
+      .key = "flink-maintenance.*",
+      .description = "A default for the Iceberg connector's option of that name.",
+  });
   static const OptionSpecs specs = WithRuntime({&kRuntimeMode,
                                                 &kParallelism,
                                                 &kBatchRows,
@@ -192,6 +196,7 @@ const OptionSpecs& All() {
                                                 &kJoinReorder,
                                                 &kDialect,
                                                 &kNonDeterministicUpdates,
+                                                &kMaintenance,
                                                 &kS3Endpoint,
                                                 &kS3Region,
                                                 &kS3PathStyle,

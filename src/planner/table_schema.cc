@@ -285,6 +285,23 @@ void ChangeTable(TableDefinition& table, const sql::RenameColumn& rename,
   Complete(table, {}, context);
 }
 
+void ChangeTable(TableDefinition& table, const sql::ChangePartitionField& change,
+                 const PlannerContext& context) {
+  const sql::PartitionField& given = change.field;
+  if (!context.connectors.ConnectorOf({.table = table}).partition_transforms)
+    throw UserError("This connector's tables can't change their partitioning.");
+  if (FindColumn(table, given.column)->kind != Kind::kPhysical)
+    throw UserError("A table is partitioned by stored columns only.").At(given.span);
+  if (!change.drop)
+    return table.partitioning.push_back({given.column.text, given.transform, given.parameter});
+  const auto is_given = [&](const PartitionField& field) {
+    return field.column == given.column.text && field.argument == given.parameter &&
+           (field.transform == given.transform || field.transform + "s" == given.transform);
+  };
+  if (std::erase_if(table.partitioning, is_given) == 0)
+    throw UserError("The table is not partitioned by this.").At(given.span);
+}
+
 std::vector<TimeAttribute> TimeAttributesOf(const TableDefinition& table,
                                             const PlannerContext& context) {
   Planning planning(context, /*streaming=*/true);

@@ -19,6 +19,8 @@ void ChangeTable(TableDefinition& table, const sql::DropFromSchema& drop,
                  const PlannerContext& context);
 void ChangeTable(TableDefinition& table, const sql::RenameColumn& rename,
                  const PlannerContext& context);
+void ChangeTable(TableDefinition& table, const sql::ChangePartitionField& change,
+                 const PlannerContext& context);
 
 // What each column is to windows and joins.
 std::vector<TimeAttribute> TimeAttributesOf(const TableDefinition& table,

@@ -287,6 +287,9 @@ decltype(Alter::change) ReadChange(TokenStream& in, ObjectKind kind) {
     in.Expect("TO");
     return RenameColumn{std::move(from), ReadColumnName(in)};
   }
+  if (action != "MODIFY" && in.Accept("PARTITION FIELD")) {
+    return ChangePartitionField{action == "DROP", ReadPartitionField(in)};
+  }
   if (action != "MODIFY" && (in.At("PARTITION") || in.At("IF EXISTS") || in.At("IF NOT"))) {
     return ReadPartitionChange(in, action == "DROP");
   }

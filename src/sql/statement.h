@@ -168,13 +168,18 @@ struct ChangePartitions {
   bool lenient = false;
   std::vector<PartitionSpec> partitions;
 };
+// ADD PARTITION FIELD or DROP PARTITION FIELD
+struct ChangePartitionField {
+  bool drop = false;
+  PartitionField field;
+};
 
 struct Alter {
   ObjectKind kind = ObjectKind::kTable;
   Path name;
   bool if_exists = false;
   std::variant<RenameTo, SetOptions, ResetOptions, SetComment, SetQuery, RenameColumn, ChangeSchema,
-               DropFromSchema, ChangePartitions>
+               DropFromSchema, ChangePartitions, ChangePartitionField>
       change;
 };
 

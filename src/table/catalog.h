@@ -1,13 +1,24 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/options.h"
+#include "data/value.h"
 #include "table/table_definition.h"
 
 namespace moulin {
+
+// What CALL runs.
+struct Procedure {
+  std::string name;
+  // A nullable one may be left out, and is then NULL.
+  Schema parameters;
+  Schema result;
+  std::function<std::vector<Value::List>(const Value::List& arguments)> run;
+};
 
 // Databases of tables and views. It belongs to one session, which checks before each change that
 // the names exist, or don't, as the statement needs.
@@ -37,6 +48,9 @@ class Catalog {
   virtual void RenameTable(const std::string& database, const std::string& table,
                            const std::string& new_name) = 0;
   virtual void DropTable(const std::string& database, const std::string& table) = 0;
+
+  // Those in the database `system`. The catalog must outlive them.
+  virtual std::vector<Procedure> Procedures() { return {}; }
 };
 
 }  // namespace moulin

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace moulin {
@@ -68,7 +69,7 @@ std::shared_ptr<const Source> ConnectorRegistry::MakeSource(const TableUse& use,
   const Connector& connector = ConnectorOf(use);
   return NamingTable(use, [&] {
     if (!connector.make_source) throw UserError("Connector '{}' can't be read.", connector.name);
-    return connector.make_source(use, request);
+    return connector.make_source(WithSecrets(use), request);
   });
 }
 
@@ -77,8 +78,27 @@ std::shared_ptr<const Sink> ConnectorRegistry::MakeSink(const TableUse& use,
   const Connector& connector = ConnectorOf(use);
   return NamingTable(use, [&] {
     if (!connector.make_sink) throw UserError("Connector '{}' can't be written.", connector.name);
-    return connector.make_sink(use, request);
+    return connector.make_sink(WithSecrets(use), request);
   });
+}
+
+SinkNeeds ConnectorRegistry::PlanSink(const TableUse& use, const SinkPlanning& planning) const {
+  const Connector& connector = ConnectorOf(use);
+  return NamingTable(
+      use, [&] { return connector.plan_sink ? connector.plan_sink(use, planning) : SinkNeeds{}; });
+}
+
+TableUse ConnectorRegistry::WithSecrets(TableUse use) const {
+  std::optional<TableDefinition> defined;
+  for (auto& [key, value] : use.table.options) {
+    if (value != kHiddenSecret || !IsSecretOption(key)) continue;
+    if (!defined && find_table_) defined = find_table_(use.name);
+    if (!defined || !defined->options.contains(key)) {
+      throw UserError("A plan does not hold the secret '{}'. Define the table with it first.", key);
+    }
+    value = defined->options[key];
+  }
+  return use;
 }
 
 std::unique_ptr<Catalog> ConnectorRegistry::MakeCatalog(const std::string& name, OptionMap options,

@@ -40,6 +40,28 @@ struct WriteRequest {
   OptionMap static_partition;
 };
 
+// What a sink needs of the plan that feeds it.
+struct SinkNeeds {
+  // They are settled now, and the plan keeps them with the table's.
+  OptionMap options;
+  // Whether each primary key's changes must reach one writer, in order. Unlike an upsert sink, it
+  // is given the old rows too, where the plan has them.
+  bool by_key = false;
+  // Rows that agree in these go to one writer. Each transform is as Transform::Parse reads it. With
+  // `by_key`, they are of the key's columns. The batches may then end in further columns.
+  std::vector<PartitionField> clustered_by;
+  int parallelism = 0;
+  // Whether it commits inside the checkpoint, so that a source may take its rows for delivered.
+  bool is_single_phase = false;
+};
+
+struct SinkPlanning {
+  // Whether the rows can be updated or deleted.
+  bool updates;
+  const OptionMap& settings;
+  const Environment& environment;
+};
+
 // One kind of table. What it can't do stays empty.
 struct Connector {
   std::string name;
@@ -53,6 +75,7 @@ struct Connector {
   bool partition_transforms = false;
   std::function<std::shared_ptr<const Source>(const TableUse&, const ScanRequest&)> make_source;
   std::function<std::shared_ptr<const Sink>(const TableUse&, const WriteRequest&)> make_sink;
+  std::function<SinkNeeds(const TableUse&, const SinkPlanning&)> plan_sink;
 };
 
 // One 'type' of CREATE CATALOG.
@@ -73,14 +96,22 @@ class ConnectorRegistry {
   const std::map<std::string, Connector>& connectors() const { return connectors_; }
   const std::map<std::string, CatalogFactory>& catalogs() const { return catalogs_; }
 
+  // Plans hold no secrets. A source or sink takes them from the table that `find` gives.
+  using FindTable = std::function<std::optional<TableDefinition>(const TableName&)>;
+  void TakeSecretsFrom(FindTable find) { find_table_ = std::move(find); }
+
   // These validate the options. A mistake names the table or catalog.
   const Connector& ConnectorOf(const TableUse& use) const;
   std::shared_ptr<const Source> MakeSource(const TableUse& use, const ScanRequest& request) const;
   std::shared_ptr<const Sink> MakeSink(const TableUse& use, const WriteRequest& request) const;
+  SinkNeeds PlanSink(const TableUse& use, const SinkPlanning& planning) const;
   std::unique_ptr<Catalog> MakeCatalog(const std::string& name, OptionMap options,
                                        const Environment& environment) const;
 
  private:
+  TableUse WithSecrets(TableUse use) const;
+
+  FindTable find_table_;
   std::map<std::string, Connector> connectors_;
   std::map<std::string, CatalogFactory> catalogs_;
 };

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace moulin {
@@ -67,7 +68,7 @@ Schema TableDefinition::WrittenSchema() const {
 }
 
 json ToJson(const TableDefinition& table) {
-  json out = {{"columns", json::array()}, {"options", table.options}};
+  json out = {{"columns", json::array()}, {"options", HideSecrets(table.options)}};
   for (const TableColumn& column : table.columns) out["columns"].push_back(ColumnToJson(column));
   if (table.watermark) {
     out["watermark"] = {{"column", table.watermark->column},

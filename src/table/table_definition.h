@@ -73,7 +73,7 @@ struct TableDefinition {
   Schema WrittenSchema() const;
 };
 
-// The form that compiled plans store.
+// The form that compiled plans store, which hides secrets.
 nlohmann::json ToJson(const TableDefinition& table);
 TableDefinition TableFromJson(const nlohmann::json& json);
 

@@ -99,12 +99,12 @@ TEST_P(ContractTest, ACommitThatFailsAtAnyStepIsFinishedOnceByARestore) {
     committer->Stage({2, Prepare(*sink, Numbered(2, 2))});
     const std::string state = committer->Snapshot();
     storage_.failing_step = storage_.steps + step;
-    bool has_failed = false;
     try {
       committer->Commit(2);
-    } catch (const Error&) {
-      has_failed = true;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::kRetryable);
     }
+    const bool has_failed = storage_.steps > storage_.failing_step;
     storage_.failing_step = -1;
     sink->CreateCommitter(context_, state)->Commit(2);
     EXPECT_EQ(sink->CreateCommitter(context_, state)->Commit(2), 0);

@@ -1,128 +1,12 @@
-#include <deque>
-#include <nlohmann/json.hpp>
-
-#include "connectors/connector_fixture.h"
-#include "connectors/iceberg/iceberg_table.h"
-#include "iceberg/manifest_list.h"
+#include "connectors/iceberg/pending_commit.h"
+#include "connectors/iceberg_fixture.h"
 
 namespace moulin {
 namespace {
 
-using iceberg::TableId;
-using iceberg::TableMetadata;
-using Json = nlohmann::json;
 using testing::Contains;
 using testing::HasSubstr;
 using testing::SizeIs;
-
-// Stands between a commit and the catalog. It is given the real commit, to make when it likes.
-using Interference = std::function<bool(const std::function<bool()>& commit)>;
-
-class UnreliableMetastore final : public iceberg::Metastore {
- public:
-  UnreliableMetastore(std::shared_ptr<Metastore> real, std::deque<Interference>& script)
-      : real_(std::move(real)), script_(script) {}
-
-  std::vector<std::string> ListNamespaces() override { return real_->ListNamespaces(); }
-  void CreateNamespace(const std::string& name, const OptionMap& properties) override {
-    real_->CreateNamespace(name, properties);
-  }
-  void DropNamespace(const std::string& name) override { real_->DropNamespace(name); }
-  std::vector<std::string> ListTables(const std::string& name) override {
-    return real_->ListTables(name);
-  }
-  std::optional<TableMetadata> Find(const TableId& id) override { return real_->Find(id); }
-  bool Create(const TableId& id, const iceberg::TableSchema& schema,
-              const iceberg::PartitionSpec& spec, const OptionMap& properties,
-              const std::optional<std::string>& location) override {
-    return real_->Create(id, schema, spec, properties, location);
-  }
-  void Rename(const TableId& from, const TableId& to) override { real_->Rename(from, to); }
-  void Drop(const TableId& id) override { real_->Drop(id); }
-
-  bool Commit(const TableId& id, const TableMetadata& base,
-              const TableMetadata::Change& change) override {
-    const auto commit = [real = real_, id, base, change] { return real->Commit(id, base, change); };
-    if (script_.empty()) return commit();
-    const Interference next = std::move(script_.front());
-    script_.pop_front();
-    return next(commit);
-  }
-
- private:
-  std::shared_ptr<Metastore> real_;
-  std::deque<Interference>& script_;
-};
-
-bool LoseReply(const std::function<bool()>& commit) {
-  commit();
-  throw OutcomeUnknownError("No reply.");
-}
-
-bool LoseRequest(const std::function<bool()>& /*commit*/) {
-  throw OutcomeUnknownError("No reply.");
-}
-
-class IcebergCommitTest : public ConnectorTest {
- protected:
-  IcebergCommitTest() {
-    registry_.Add(IcebergConnector([this](auto& environment, auto& name, auto& warehouse) {
-      return std::make_unique<UnreliableMetastore>(
-          iceberg::OpenSqliteMetastore(environment, name, warehouse), script_);
-    }));
-    CreateTable();
-  }
-
-  void CreateTable(const OptionMap& properties = {}) {
-    catalog_->DropTable("db", "t");
-    catalog_->CreateTable("db", "t", Table(kNumbered, properties, {{"k"}}).table);
-    table_ = Current();
-    sink_ = registry_.MakeSink(table_, {});
-  }
-  TableUse Current() const { return {{"lake", "db", "t"}, *catalog_->GetTable("db", "t")}; }
-  TableMetadata Metadata() const {
-    return iceberg::OpenSqliteMetastore(environment_, "lake", folder_.path())->Load({"db", "t"});
-  }
-
-  std::unique_ptr<Committer> Start(const std::optional<std::string>& state = std::nullopt) {
-    return sink_->CreateCommitter(context_, state);
-  }
-  // Stages ten rows, numbered on from the last ones, and returns the checkpoint.
-  std::string Stage(Committer& committer, int64_t checkpoint_id) {
-    committer.Stage({checkpoint_id, Prepare(*sink_, Numbered(row_count_, 10))});
-    row_count_ += 10;
-    return committer.Snapshot();
-  }
-  std::string StageAndCommit(Committer& committer, int64_t checkpoint_id) {
-    std::string state = Stage(committer, checkpoint_id);
-    committer.Commit(checkpoint_id);
-    return state;
-  }
-  void ExpectEachRowOnce() { EXPECT_EQ(Select(table_), NumberedLines(0, row_count_)); }
-
-  // As another engine would.
-  void EditMetadata(const std::function<void(Json&)>& edit) {
-    Json json = Json::parse(Metadata().ToText());
-    edit(json);
-    storage_.WriteAll(Metadata().file(), json.dump());
-  }
-  void RollBackTo(size_t index) {
-    EditMetadata([&](Json& json) {
-      json["current-snapshot-id"] = json["refs"]["main"]["snapshot-id"] =
-          json["snapshots"][index]["snapshot-id"];
-    });
-  }
-  void ExpireAllButTheLastSnapshot() {
-    EditMetadata([](Json& json) { json["snapshots"] = Json::array({json["snapshots"].back()}); });
-  }
-
-  std::deque<Interference> script_;
-  std::unique_ptr<Catalog> catalog_ = registry_.MakeCatalog(
-      "lake", {{"type", "iceberg"}, {"warehouse", folder_.path()}}, environment_);
-  TableUse table_;
-  std::shared_ptr<const Sink> sink_;
-  int row_count_ = 0;
-};
 
 TEST_F(IcebergCommitTest, AnOlderCheckpointIsRefusedUntilTheTableIsRolledBack) {
   const auto committer = Start();
@@ -191,7 +75,7 @@ TEST_F(IcebergCommitTest, ASlowCommitThatLandsAfterTheRestartIsNotRepeated) {
   const auto committer = Start();
   const std::string state = Stage(*committer, 1);
   script_ = {hold_back, LoseRequest, LoseRequest};
-  EXPECT_ERROR(committer->Commit(1), "No reply");
+  EXPECT_EQ(committer->Commit(1), 0);
   // It lands at the worst time: after the restarted job has looked, and before it swaps. Its files
   // must still be there.
   script_ = {[&](const std::function<bool()>& commit) {
@@ -300,7 +184,8 @@ TEST_F(IcebergCommitTest, ManifestsAndMetadataFilesStayFewAsCommitsPileUp) {
     Stage(*committer, id);
     const int steps_before = storage_.steps;
     committer->Commit(id);
-    EXPECT_LE(storage_.steps - steps_before, 20);
+    EXPECT_LE(storage_.steps - steps_before, 5);
+    RunUpkeep(*committer);
   }
   const TableMetadata metadata = Metadata();
   EXPECT_LE(iceberg::ReadManifestList(storage_, *metadata.FindRef("main")).size(), 10U);
@@ -340,6 +225,10 @@ TEST_F(IcebergCommitTest, ManyPartitionsShareOneBudgetAndMakeASmallCheckpoint) {
   }
   committer->Stage({1, writer->PrepareCommit()});
   EXPECT_LT(committer->Snapshot().size(), 4096U);
+  EXPECT_THAT(FilesUnder(folder_.path(), ".parquet"), SizeIs(300));
+  committer->Commit(1);
+  EXPECT_EQ(Select({{"lake", "db", "wide"}, *catalog_->GetTable("db", "wide")}),
+            NumberedLines(0, 300'000));
 }
 
 TEST_F(IcebergCommitTest, AppendingToAKeyedTableIsWarnedOf) {
@@ -361,14 +250,69 @@ TEST_F(IcebergCommitTest, TheCatalogKeepsComputedColumnsAndTheWatermark) {
   EXPECT_EQ(ToJson(loaded), ToJson(timed));
 }
 
-TEST_F(IcebergCommitTest, DeleteFilesAreRefusedAndNeverIgnored) {
-  Insert(table_, Numbered(0, 10));
-  const iceberg::Snapshot snapshot = *Metadata().FindRef("main");
-  auto manifests = iceberg::ReadManifestList(storage_, snapshot);
-  manifests.emplace_back(iceberg::ManifestFile(manifests[0])).holds_deletes = true;
-  storage_.WriteAll(snapshot.manifest_list, iceberg::EncodeManifestList(manifests, snapshot));
-  Insert(table_, Numbered(10, 10));
-  EXPECT_ERROR(Select(table_), "has delete files");
+TEST_F(IcebergCommitTest, AReplacedProcessCommitsNoMoreEvenIfItAcceptsDuplicates) {
+  table_.table.options["on-table-ahead"] = "accept-duplicates";
+  sink_ = registry_.MakeSink(table_, {});
+  const auto replaced = Start();
+  StageAndCommit(*Start(StageAndCommit(*replaced, 1)), 2);
+  replaced->Stage({2, Prepare(*sink_, Numbered(10, 10))});
+  EXPECT_ERROR(replaced->Commit(2), "has taken over");
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, IntervalsWaitInASmallCheckpointWhileTheCatalogIsDown) {
+  const auto committer = Start();
+  const auto refuse = [](auto&) -> bool { throw RetryableError("It is down."); };
+  for (int id = 1; id <= 100; ++id) {
+    script_ = {refuse};
+    StageAndCommit(*committer, id);
+  }
+  EXPECT_THAT(*notices_, testing::ElementsAre(HasSubstr("wait in the checkpoints")));
+  EXPECT_LT(committer->Snapshot().size(), 100U * 400);
+  EXPECT_EQ(Start(committer->Snapshot())->Commit(100), 100);
+  ExpectEachRowOnce();
+}
+
+TEST_F(IcebergCommitTest, TenThousandWideFilesMakeASmallCheckpoint) {
+  constexpr int kColumns = 200;
+  std::string columns = "c1 BIGINT";
+  for (int id = 2; id <= kColumns; ++id) columns += fmt::format(", c{} BIGINT", id);
+  catalog_->DropTable("db", "t");
+  catalog_->CreateTable("db", "t",
+                        Table(columns, {{"write.metadata.metrics.default", "full"}}).table);
+  const auto sink = registry_.MakeSink(Current(), {});
+  const Batch row{1, std::vector(kColumns, Repeat(Type::BigInt(), Value(7), 1))};
+  const std::string one_file = Prepare(*sink, row).at(0);
+  const auto committer = sink->CreateCommitter(context_, std::nullopt);
+  committer->Stage({1, std::vector(10'000, one_file)});
+  EXPECT_LT(committer->Snapshot().size(), 1000U);
+  committer->Commit(1);
+  EXPECT_EQ(Metadata().FindRef("main")->Find("total-data-files"), "10000");
+}
+
+TEST_F(IcebergCommitTest, AFileThatWasOpenLongEnoughToBeTakenForAnOrphanIsLookedFor) {
+  const auto committer = Start();
+  std::vector<std::string> committables = Prepare(*sink_, Numbered(0, 10));
+  const std::string file = FilesUnder(folder_.path(), ".parquet").at(0);
+  storage_.Remove(file);
+  clock_.Advance(25 * 3'600'000);
+  EXPECT_ERROR(committer->Stage({1, committables}), file);
+}
+
+TEST_F(IcebergCommitTest, StateOfTheFirstVersionIsStillCommitted) {
+  const std::string state = Stage(*Start(), 1);
+  ByteReader reader(Unseal("iceberg-committer", 2, state, "").payload);
+  ByteWriter old;
+  for (int text = 0; text < 3; ++text) old.Bytes(reader.Bytes());
+  old.Int(reader.Int());
+  reader.Int();
+  old.Bytes(reader.Bytes());
+  const PendingCommit commit = PendingCommit::ReadFrom(reader, 2);
+  old.Bytes(commit.mark.id).Int(1).Int(kMinTime).Int(0).Int(1000);
+  old.Bytes(iceberg::EncodeManifestList(commit.files.manifests, {}));
+  EXPECT_EQ(Start(Seal("iceberg-committer", 1, old.Finish()))->Commit(1), 1);
+  EXPECT_EQ(Metadata().FindRef("main")->Find("total-records"), "10");
+  ExpectEachRowOnce();
 }
 
 }  // namespace

@@ -101,7 +101,7 @@ def test_reads_the_past_and_not_what_was_deleted(lake):
 def test_merges_the_manifests_of_another_engine(lake):
     table = make_table(lake, 1, 2, 3, **{"commit.manifest.min-count-to-merge": "2"})
     lake.query("INSERT INTO t VALUES (4);")
-    assert len(table.refresh().current_snapshot().manifests(table.io)) == 2
+    assert len(table.refresh().current_snapshot().manifests(table.io)) == 1
     assert lake.duckdb("id") == [{"id": i} for i in (1, 2, 3, 4)]
     assert len(list(table.scan("id = 2").plan_files())) == 1
 

@@ -23,7 +23,7 @@ TYPES = [
     ("DOUBLE", 1e-300, 1e-300),
     ("DECIMAL(9, 2)", "-1234567.89", Decimal("-1234567.89")),
     ("DECIMAL(18, 0)", "9" * 18, Decimal("9" * 18)),
-    ("DECIMAL(38, 10)", "-" + "9" * 28 + ".5", Decimal("-" + "9" * 28 + ".5")),
+    ("DECIMAL(38, 10)", "-" + "9" * 28 + ".5", Decimal("-" + "9" * 28 + ".5" + "0" * 9)),
     ("VARCHAR(5)", "é東😀", "é東😀"),
     ("BYTES", "AP8=", b"\x00\xff"),
     ("BINARY(2)", "AP8=", b"\x00\xff"),
@@ -160,11 +160,14 @@ def test_merged_manifests_keep_every_file_and_its_sequence_number(lake):
     inserts = "".join(f"INSERT INTO t VALUES ({i});" for i in range(12))
     lake.query(
         "CREATE TABLE t (id INT) PARTITIONED BY (truncate(5, id))"
-        "WITH ('commit.manifest.min-count-to-merge' = '3');" + inserts
+        "WITH ('commit.manifest.min-count-to-merge' = '3');" + inserts,
+        "-Dexecution.runtime-mode=batch",
     )
     table = lake.table()
     assert len(table.current_snapshot().manifests(table.io)) < 7
-    assert sorted(table.inspect.entries()["sequence_number"].to_pylist()) == list(range(1, 13))
+    appends = [each for each in table.snapshots() if each.summary.operation.value == "append"]
+    numbers = sorted(table.inspect.entries()["sequence_number"].to_pylist())
+    assert numbers == [each.sequence_number for each in appends] and len(numbers) == 12
     assert table.current_snapshot().summary["total-records"] == "12"
     assert lake.duckdb("id") == [{"id": i} for i in range(12)]
 
@@ -196,6 +199,18 @@ def test_a_watermark_is_still_there_in_the_next_script(lake):
     assert lake.table().properties["write.parquet.compression-codec"] == "gzip"
 
 
+def test_explain_tells_how_rows_reach_the_writers_and_what_is_promised(lake):
+    plan = lake.project.run(
+        lake.preamble
+        + """
+        CREATE TABLE t (ts TIMESTAMP(6)) PARTITIONED BY (days(ts))
+        WITH ('write.distribution-mode' = 'hash', 'sink.commit-mode' = 'single-phase');
+        EXPLAIN INSERT INTO t SELECT * FROM t;"""
+    ).stdout
+    assert "single-phase commit, at least once" in plan
+    assert "Exchange(hash: ICEBERG_PARTITION('day', ts))" in plan
+
+
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
@@ -205,8 +220,62 @@ def test_a_watermark_is_still_there_in_the_next_script(lake):
             "Can't partition by the day of 's'",
         ),
         ("CREATE TABLE t (i INT) PARTITIONED BY (weeks(i));", "The transforms are"),
-        ("CREATE TABLE t (i INT) WITH ('format-version' = '3');", "must be one of: 2"),
-        ("CREATE TABLE t (i INT); ALTER TABLE t ADD j INT;", "stored columns"),
+        ("CREATE TABLE t (i INT) WITH ('format-version' = '4');", "must be one of: 2, 3"),
+        ("CREATE TABLE t (i INT); ALTER TABLE t ADD j INT NOT NULL;", "can't be NOT NULL"),
+        ("CREATE TABLE t (i BIGINT); ALTER TABLE t MODIFY i INT;", "from BIGINT to INT"),
+        ("CREATE TABLE t (i INT); ALTER TABLE t DROP PARTITION FIELD i;", "not partitioned by"),
+        ("CREATE TABLE t (f FLOAT) WITH ('write.index.columns' = 'f');", "can't be indexed"),
+        ("CREATE TABLE t (id INT) WITH ('write.index.columns' = 'ix');", "which is no column"),
+        ("CREATE TABLE t (i INT); INSERT OVERWRITE t VALUES (1);", "needs batch mode"),
+        (
+            "CREATE TABLE t (i INT) WITH ('write.distribution-mode' = 'range');"
+            "INSERT INTO t VALUES (1);",
+            "Range distribution is not supported",
+        ),
+        (
+            "CREATE TABLE t (i INT) WITH ('encryption.key-id' = 'k'); INSERT INTO t VALUES (1);",
+            "Encrypted tables",
+        ),
+        (
+            "CREATE TABLE t (n BIGINT); INSERT INTO t SELECT COUNT(*) FROM t;",
+            "needs a PRIMARY KEY",
+        ),
+        (
+            "CREATE TABLE t (ts TIMESTAMP(3), WATERMARK FOR ts AS ts)"
+            "WITH ('sink.commit-mode' = 'single-phase');"
+            "INSERT INTO t SELECT window_end FROM TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' DAY)"
+            "GROUP BY window_start, window_end;",
+            "holds rows back in state",
+        ),
+        (
+            "CREATE TABLE t (i INT); INSERT INTO t /*+ OPTIONS('token' = 'x') */ VALUES (1);",
+            "keeps no secret",
+        ),
+        (
+            "SET 'flink-maintenance.rewrite.enable' = 'true';"
+            "CREATE TABLE t (i INT); INSERT INTO t VALUES (1);",
+            "'flink-maintenance.rewrite.enabled'",
+        ),
+        ("CREATE CATALOG c WITH ('type' = 'iceberg', 'catalog-type' = 'hive');", "must be one of"),
+        (
+            "CREATE CATALOG c WITH ('type' = 'iceberg', 'warehouse' = 'w', 'token' = 'x');",
+            "'rest' missing?",
+        ),
+        ("CREATE CATALOG c WITH ('type' = 'iceberg', 'catalog-impl' = 'a.B');", "class 'a.B'"),
+        ("CREATE CATALOG c WITH ('type' = 'iceberg', 'io-impl' = 'a.B');", "must be one of"),
+        ("CALL lake.system.compact('db.t');", "has system.rewrite_data_files"),
+        ("CALL lake.system.expire_snapshots('t');", "'database.table'"),
+        ("CALL lake.system.expire_snapshots('db.t', 'yesterday');", "must be of type TIMESTAMP"),
+        ("CALL lake.system.rollback_to_snapshot('db.t');", "needs 'snapshot_id'"),
+        (
+            "CREATE TABLE t (i INT); CALL system.rollback_to_snapshot('db.t', 1);",
+            "not in the history",
+        ),
+        (
+            "CREATE TABLE t (i INT) WITH ('gc.enabled' = 'false');"
+            "CALL lake.system.expire_snapshots('db.t');",
+            "'gc.enabled' is false",
+        ),
         (
             "CREATE TABLE t (i INT); SELECT * FROM t /*+ OPTIONS('streaming' = 'true') */;",
             "'streaming'",
@@ -214,7 +283,7 @@ def test_a_watermark_is_still_there_in_the_next_script(lake):
         (
             "CREATE TABLE t (i INT) WITH ('write.upsert.enabled' = 'true');"
             "INSERT INTO t VALUES (1);",
-            "only appends",
+            "needs a PRIMARY KEY to take upserts",
         ),
     ],
 )

@@ -1,4 +1,4 @@
-#include "iceberg/transform.h"
+#include "data/partition_transform.h"
 
 #include <gtest/gtest.h>
 
@@ -13,7 +13,8 @@ std::string Apply(std::string_view transform_text, const std::string& type_text,
   const Schema schema = SchemaOf("v " + type_text);
   const Transform transform = *Transform::Parse(transform_text);
   const Column source = BatchFromJson(schema, "{\"v\":" + json + "}").columns[0];
-  return transform.Describe(schema[0].type, ValueAt(transform.Apply(schema[0].type, source), 0));
+  return DescribePartitionValue(transform, schema[0].type,
+                                ValueAt(transform.Apply(schema[0].type, source), 0));
 }
 
 // The hashes are those in the specification's appendix, less their sign bit.

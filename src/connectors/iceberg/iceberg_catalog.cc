@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "connectors/iceberg/iceberg_procedures.h"
 #include "connectors/iceberg/iceberg_sink.h"
 #include "connectors/iceberg/iceberg_source.h"
 #include "connectors/iceberg/iceberg_table.h"
 #include "connectors/iceberg/table_mapping.h"
+#include "iceberg/catalog_options.h"
 
 namespace moulin {
 namespace {
@@ -15,13 +17,6 @@ const Option<std::string> kDefaultDatabase({
     .key = "default-database",
     .default_text = "default",
     .description = "The database that USE CATALOG chooses. It always exists.",
-});
-const Option<std::string> kCatalogType({
-    .key = "catalog-type",
-    .default_text = "sqlite",
-    .description =
-        "The kind of catalog. The embedded one has the layout of Iceberg's JDBC catalog.",
-    .choices = {"sqlite"},
 });
 const Option<std::string> kPropertyVersion({
     .key = "property-version",
@@ -34,6 +29,16 @@ const Option<bool> kCacheEnabled({
     .default_text = "false",
     .description =
         "Allows stale tables. Moulin reads a table afresh for each statement regardless.",
+});
+
+const Option<int64_t> kCacheExpiry({
+    .key = "cache.expiration-interval-ms",
+    .description = "How stale they may be.",
+});
+const Option<int64_t> kClients({
+    .key = "clients",
+    .description = "The most connections that a session holds to the catalog. It needs one.",
+    .minimum = 1,
 });
 
 // A catalog would forget these, and they would seem to have been ignored.
@@ -53,9 +58,10 @@ class IcebergCatalog final : public Catalog {
  public:
   IcebergCatalog(std::string name, const OptionMap& options, const Environment& environment)
       : name_(std::move(name)),
-        warehouse_(AbsolutePath(kIcebergWarehouse.Get(options))),
+        environment_(environment),
+        options_(iceberg::CatalogOptionsIn(options)),
         default_database_(kDefaultDatabase.Get(options)),
-        metastore_(iceberg::OpenSqliteMetastore(environment, name_, warehouse_)) {}
+        metastore_(iceberg::OpenMetastore(environment, name_, options_)) {}
 
   bool durable() const override { return true; }
   std::string default_database() const override { return default_database_; }
@@ -88,10 +94,10 @@ class IcebergCatalog final : public Catalog {
     TableDefinition definition = DescribeIcebergTable(*metadata);
     definition.options.insert({{"connector", "iceberg"},
                                {kIcebergCatalogName.key, name_},
-                               {kIcebergWarehouse.key, warehouse_},
                                {kIcebergDatabase.key, database},
                                {kIcebergTableName.key, table},
                                {kIcebergSchemaId.key, std::to_string(metadata->schema().id)}});
+    definition.options.insert(options_.begin(), options_.end());
     return definition;
   }
 
@@ -108,13 +114,24 @@ class IcebergCatalog final : public Catalog {
     RefuseOptionsOfOneUse(definition.options);
     const iceberg::TableId id{database, table};
     iceberg::TableMetadata base = metastore_->Load(id);
-    const int schema_id = base.schema().id;
-    const iceberg::TableMetadata::Change change = ChangeIcebergTable(base, definition);
-    // A refusal means that another writer got in first, which only a new schema makes matter.
-    while (!metastore_->Commit(id, base, change)) {
+    const iceberg::TableMetadata described = base;
+    // What another engine changed since GetTable would be taken for the user's change.
+    const bool is_stale = kIcebergSchemaId.Find(definition.options) != base.schema().id;
+    const iceberg::TableChange change = ChangeIcebergTable(base, definition);
+    // A refusal means that another writer got in first, which only a new schema or spec makes
+    // matter.
+    constexpr int kMaxAttempts = 100;
+    for (int attempt = 0; !is_stale && attempt < kMaxAttempts; ++attempt) {
+      if (metastore_->Commit(id, base, change)) return;
       base = metastore_->Load(id);
-      if (base.schema().id != schema_id) throw RetryableError("The table changed meanwhile.");
+      if (base.uuid() != described.uuid() || base.schema().id != described.schema().id ||
+          base.last_column_id() != described.last_column_id() ||
+          base.spec().id != described.spec().id ||
+          base.last_partition_id() != described.last_partition_id()) {
+        break;
+      }
     }
+    throw RetryableError("The table changed meanwhile.");
   }
 
   void RenameTable(const std::string& database, const std::string& table,
@@ -126,24 +143,32 @@ class IcebergCatalog final : public Catalog {
     metastore_->Drop({database, table});
   }
 
+  std::vector<Procedure> Procedures() override {
+    return IcebergProcedures(environment_, name_, metastore_);
+  }
+
  private:
   std::string name_;
-  std::string warehouse_;
+  const Environment& environment_;
+  OptionMap options_;
   std::string default_database_;
-  std::unique_ptr<iceberg::Metastore> metastore_;
+  std::shared_ptr<iceberg::Metastore> metastore_;
 };
 
 }  // namespace
 
 CatalogFactory IcebergCatalogFactory() {
-  return {.type = "iceberg",
-          .description = "Iceberg tables in a local folder, with an embedded SQLite catalog.",
-          .options = {&kIcebergWarehouse, &kCatalogType, &kDefaultDatabase, &kPropertyVersion,
-                      &kCacheEnabled},
-          .make = [](const std::string& name, const OptionMap& options,
-                     const Environment& environment) {
-            return std::make_unique<IcebergCatalog>(name, options, environment);
-          }};
+  OptionSpecs options = iceberg::CatalogOptions();
+  options.insert(options.end(),
+                 {&kDefaultDatabase, &kPropertyVersion, &kCacheEnabled, &kCacheExpiry, &kClients});
+  return {
+      .type = "iceberg",
+      .description = "Iceberg tables, in a REST catalog, a hadoop one or an embedded SQLite file.",
+      .options = options,
+      .make = [](const std::string& name, const OptionMap& options,
+                 const Environment& environment) {
+        return std::make_unique<IcebergCatalog>(name, options, environment);
+      }};
 }
 
 }  // namespace moulin

@@ -1,13 +1,14 @@
 #include "connectors/iceberg/iceberg_committer.h"
 
+#include <algorithm>
 #include <deque>
-#include <map>
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "connectors/iceberg/writer_progress.h"
-#include "iceberg/append.h"
+#include "connectors/iceberg/pending_commit.h"
+#include "connectors/iceberg/upkeep.h"
+#include "iceberg/maintenance/maintenance.h"
+#include "iceberg/overwrite.h"
 
 namespace moulin {
 
@@ -21,38 +22,22 @@ const Option<std::string> kIcebergOnTableAhead({
 
 namespace {
 
+using iceberg::FileTotals;
 using iceberg::ManifestEntry;
 using iceberg::ManifestFile;
+using iceberg::PartitionSpec;
 using iceberg::TableMetadata;
+using iceberg::VisitEntry;
 
-constexpr std::string_view kCommittableFormat = "iceberg-committable";
 constexpr std::string_view kStateFormat = "iceberg-committer";
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 // A refusal means that another writer succeeded, so there is no point in waiting between tries.
 constexpr int kMaxRefusals = 1000;
 constexpr int kMaxUnknownOutcomes = 3;
 
-struct PendingCommit {
-  static PendingCommit ReadFrom(ByteReader& reader) {
-    return {std::string(reader.Bytes()),
-            reader.Int(),
-            reader.Int(),
-            reader.Int() != 0,
-            reader.Int(),
-            iceberg::DecodeManifestList(reader.Bytes(), "The checkpoint")};
-  }
-  void WriteTo(ByteWriter& writer) const {
-    writer.Bytes(id).Int(checkpoint_id).Int(watermark).Int(is_last ? 1 : 0).Int(data_bytes);
-    writer.Bytes(iceberg::EncodeManifestList(manifests, {}));
-  }
-
-  std::string id;
-  int64_t checkpoint_id = 0;
-  int64_t watermark = kMinTime;
-  bool is_last = false;
-  int64_t data_bytes = 0;
-  std::vector<ManifestFile> manifests;
-};
+bool HasSpec(const TableMetadata& table, int spec_id) {
+  return std::ranges::count(table.specs(), spec_id, &PartitionSpec::id) > 0;
+}
 
 // A sink's commits form a chain of random ids: the last that is known to be in the table, then the
 // pending ones. Before every attempt, the table says where in that chain it stands, in the very
@@ -60,88 +45,61 @@ struct PendingCommit {
 class IcebergCommitter final : public Committer {
  public:
   IcebergCommitter(const Environment& environment, IcebergTable table,
-                   const std::optional<std::string>& state)
-      : environment_(environment),
+                   std::unique_ptr<iceberg::Table> connection, TableMetadata metadata,
+                   CommitRules rules, const std::optional<std::string>& state)
+      : clock_(environment.clock),
         random_(environment.make_random()),
         table_(std::move(table)),
-        metastore_(table_.Connect(environment)),
-        metadata_(metastore_->Load(table_.id())),
-        table_uuid_(metadata_.uuid()) {
+        connection_(std::move(connection)),
+        metadata_(std::move(metadata)),
+        rules_(rules),
+        table_uuid_(metadata_.uuid()),
+        upkeep_(environment, table_, metadata_) {
     BecomeNewWriter();
-    if (metadata_.IsTag(writer_.branch))
-      throw UserError("'{}' is a tag, not a branch.", writer_.branch);
     if (!state) return;
     Restore(*state);
     CheckSameTable(metadata_.uuid());
+    writer_.epoch = std::max(writer_.epoch, ReadProgress(metadata_, writer_).epoch) + 1;
     DropPublished();
     for (const PendingCommit& commit : pending_) CheckFilesExist(commit);
   }
 
   void Stage(CommitInterval interval) override {
-    if (interval.committables.empty()) return;
-    PendingCommit commit{random_.Uuid(), interval.checkpoint_id, interval.watermark,
-                         interval.is_last};
-    const int64_t snapshot_id = iceberg::NewSnapshotId(random_);
-    std::map<int, iceberg::ManifestWriter> by_spec;
-    for (const std::string& committable : interval.committables) {
-      ByteReader reader(Unseal(kCommittableFormat, kVersion, committable, name()).payload);
-      CheckSameTable(reader.Bytes());
-      const int64_t schema_id = reader.Int();
-      const auto spec_id = static_cast<int>(reader.Int());
-      if (schema_id != metadata_.schema().id || spec_id != metadata_.spec().id) Reload();
-      iceberg::ManifestWriter& manifest =
-          by_spec.try_emplace(spec_id, metadata_, spec_id).first->second;
-      iceberg::DecodeManifest(metadata_, spec_id, reader.Bytes(), name(),
-                              [&](ManifestEntry& entry) {
-                                commit.data_bytes += entry.file.bytes;
-                                entry.snapshot_id = snapshot_id;
-                                manifest.Add(entry);
-                              });
-    }
-    for (auto& [spec_id, manifest] : by_spec) {
-      const std::string path =
-          metadata_.MetadataPath(fmt::format("{}-m{}.avro", commit.id, spec_id));
-      commit.manifests.push_back(manifest.WriteTo(environment_.storage, path));
-      commit.manifests.back().added_snapshot_id = snapshot_id;
-    }
-    pending_.push_back(std::move(commit));
+    if (interval.watermark != kMaxTime) watermark_ = std::max(watermark_, interval.watermark);
+    const bool empties_table = rules_.overwrites && interval.is_last &&
+                               metadata_.spec().IsUnpartitioned() &&
+                               metadata_.BaseOf(writer_.branch) != nullptr;
+    if (!interval.committables.empty() || empties_table) StageFiles(interval);
+    if (interval.is_last && !pending_.empty()) pending_.back().mark.is_last = true;
+    has_input_ended_ = interval.is_last;
+    open_since_millis_ = std::exchange(staged_at_millis_, clock_.NowMillis());
+    if (rules_.is_single_phase) Publish(interval.checkpoint_id);
   }
 
   std::string Snapshot() const override {
     ByteWriter writer;
-    writer.Bytes(table_uuid_)
-        .Bytes(writer_.id)
-        .Bytes(writer_.branch)
-        .Int(writer_.start_sequence_number);
-    writer.Bytes(published_id_);
+    writer.Bytes(table_uuid_).Bytes(writer_.id).Bytes(writer_.branch);
+    writer.Int(writer_.start_sequence_number).Int(writer_.epoch).Bytes(published_id_);
     for (const PendingCommit& commit : pending_) commit.WriteTo(writer);
     return Seal(kStateFormat, kVersion, writer.Finish());
   }
 
   int Commit(int64_t checkpoint_id) override {
-    const auto has_work = [&] {
-      return !pending_.empty() && pending_[0].checkpoint_id <= checkpoint_id;
-    };
-    const size_t pending_before = pending_.size();
-    int refusals = 0;
-    int unknown_outcomes = 0;
-    while (has_work()) {
-      Reload();
-      DropPublished();
-      try {
-        if (has_work() && !TryPublish() && ++refusals == kMaxRefusals) {
-          throw RetryableError("Other writers kept getting ahead of a commit to {}.", name());
-        }
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::kOutcomeUnknown || ++unknown_outcomes == kMaxUnknownOutcomes)
-          throw;
-      }
+    if (!pending_.empty() && pending_.back().mark.is_last) {
+      Publish(checkpoint_id);
+    } else if (!pending_.empty() && clock_.NowMillis() >= retry_at_millis_) {
+      PublishOrWait(checkpoint_id);
     }
-    return static_cast<int>(pending_before - pending_.size());
+    return std::exchange(published_count_, 0);
+  }
+
+  Upkeep::Work PostCommit() override {
+    return is_waiting_ ? Upkeep::Work() : upkeep_.TakeDue(has_input_ended_, open_since_millis_);
   }
 
  private:
-  std::string name() const { return "the Iceberg table " + table_.id().ToString(); }
+  std::string name() const { return table_.name(); }
+  Storage& storage() const { return connection_->storage(); }
 
   void BecomeNewWriter() {
     writer_ = {random_.Uuid(), kIcebergBranch.Get(table_.options()),
@@ -150,10 +108,11 @@ class IcebergCommitter final : public Committer {
   }
 
   void Restore(const std::string& state) {
-    ByteReader reader(Unseal(kStateFormat, kVersion, state, name()).payload);
+    const auto [version, payload] = Unseal(kStateFormat, kVersion, state, name());
+    ByteReader reader(payload);
     table_uuid_ = reader.Bytes();
-    const IcebergWriterId stored{std::string(reader.Bytes()), std::string(reader.Bytes()),
-                                 reader.Int()};
+    const iceberg::WriterId stored{std::string(reader.Bytes()), std::string(reader.Bytes()),
+                                   reader.Int(), version > 1 ? reader.Int() : 0};
     if (stored.branch != writer_.branch) {
       throw UserError(
           "The checkpoint is of a job that wrote to the branch '{}' of {}. Start over with "
@@ -162,7 +121,7 @@ class IcebergCommitter final : public Committer {
     }
     writer_ = stored;
     published_id_ = reader.Bytes();
-    while (!reader.AtEnd()) pending_.push_back(PendingCommit::ReadFrom(reader));
+    while (!reader.AtEnd()) pending_.push_back(PendingCommit::ReadFrom(reader, version));
   }
 
   void CheckSameTable(std::string_view uuid) const {
@@ -174,100 +133,262 @@ class IcebergCommitter final : public Committer {
   }
 
   void Reload() {
-    metadata_ = metastore_->Load(table_.id());
+    metadata_ = connection_->Load();
     CheckSameTable(metadata_.uuid());
+  }
+
+  void StageFiles(const CommitInterval& interval) {
+    std::vector<IcebergCommittable> committables;
+    for (const std::string& bytes : interval.committables) {
+      const auto& committable =
+          committables.emplace_back(IcebergCommittable::Decode(bytes, name()));
+      CheckSameTable(committable.table_uuid);
+      // Only a writer that knows a newer table than we do makes staging need the catalog.
+      const bool is_known =
+          std::ranges::count(metadata_.schemas(), committable.schema_id,
+                             &iceberg::TableSchema::id) > 0 &&
+          std::ranges::all_of(committable.lists, [&](const auto& list) {
+            return list.spec_id == PartitionSpec::kNone || HasSpec(metadata_, list.spec_id);
+          });
+      if (!is_known) Reload();
+    }
+    PendingCommit commit{{random_.Uuid(), interval.checkpoint_id}, watermark_};
+    WriteManifests(commit, [&](const VisitEntry& add) {
+      for (const IcebergCommittable& committable : committables) {
+        for (const auto& [spec_id, manifest] : committable.lists)
+          iceberg::DecodeManifest(metadata_, spec_id, manifest, name(), add);
+      }
+    });
+    // Until now, nothing but their youth kept the files from being taken for orphans.
+    if (clock_.NowMillis() - open_since_millis_ >= iceberg::kMinOrphanAgeMillis)
+      CheckFilesExist(commit);
+    pending_.push_back(std::move(commit));
+  }
+
+  void WriteManifests(PendingCommit& commit, const std::function<void(const VisitEntry&)>& list) {
+    iceberg::ManifestStager stager(storage(), metadata_, iceberg::NewSnapshotId(random_),
+                                   StagedName(writer_, commit.mark.checkpoint_id, random_));
+    bool has_scoped_deletes = false;
+    list([&](ManifestEntry& entry) {
+      iceberg::Partition& partition = entry.file.partition;
+      if (entry.file.content == iceberg::Content::kEqualityDeletes) {
+        if (widens_deletes_ || partition.values.empty())
+          partition = {metadata_.SpecWithoutFields()};
+        has_scoped_deletes |= !partition.values.empty();
+      }
+      stager.Add({.file = std::move(entry.file)});
+    });
+    commit.files = stager.Finish();
+    commit.has_scoped_deletes = has_scoped_deletes;
+  }
+
+  void ReadStaged(const PendingCommit& commit, const VisitEntry& visit) const {
+    for (ManifestFile manifest : commit.files.manifests) {
+      if (LacksSpec(manifest)) manifest.spec_id = PartitionSpec::kNone;
+      iceberg::ReadLiveEntries(storage(), metadata_, manifest, visit);
+    }
+  }
+
+  // Deletes for the whole table need a spec without fields, which it may never have had, or which
+  // another engine's clean-up may have removed as unused.
+  bool LacksSpec(const ManifestFile& manifest) const {
+    return manifest.holds_deletes && manifest.partitions->empty() &&
+           !HasSpec(metadata_, manifest.spec_id);
   }
 
   void CheckFilesExist(const PendingCommit& commit) const {
     const auto check = [&](const std::string& path) {
-      if (environment_.storage.Stat(path)) return;
+      if (storage().Stat(path)) return;
       throw CorruptionError(
           "The checkpoint holds rows for {} in '{}', which is missing. Put it back, or start over "
           "with --fresh.",
           name(), path);
     };
-    for (const ManifestFile& manifest : commit.manifests) {
-      check(manifest.path);
-      iceberg::ReadLiveEntries(environment_.storage, metadata_, manifest,
-                               [&](const ManifestEntry& entry) { check(entry.file.path); });
-    }
+    for (const ManifestFile& manifest : commit.files.manifests) check(manifest.path);
+    ReadStaged(commit, [&](const ManifestEntry& entry) { check(entry.file.path); });
   }
 
   // False if the commit is not in the chain.
   bool AdvanceTo(const std::optional<std::string>& commit_id) {
     if (commit_id == published_id_) return true;
     const auto found =
-        std::ranges::find_if(pending_, [&](auto& commit) { return commit.id == commit_id; });
+        std::ranges::find_if(pending_, [&](auto& commit) { return commit.mark.id == commit_id; });
     if (found == pending_.end()) return false;
-    published_id_ = found->id;
+    published_id_ = found->mark.id;
     pending_.erase(pending_.begin(), found + 1);
     return true;
   }
 
   void DropPublished() {
-    const WriterProgress progress = ReadProgress(metadata_, writer_);
+    const iceberg::WriterProgress progress = ReadProgress(metadata_, writer_);
+    if (progress.epoch > writer_.epoch) {
+      throw UserError("A later run of this job has taken over writing to {}, so this one stops.",
+                      name());
+    }
     if (AdvanceTo(progress.visible_commit)) return;
     if (AdvanceTo(progress.latest_commit)) {
       return Notice(fmt::format(
           "A rollback of {} removed rows that this job wrote. It goes on without them.", name()));
     }
-    if (kIcebergOnTableAhead.Get(table_.options()) == "fail") {
+    if (!rules_.is_single_phase && kIcebergOnTableAhead.Get(table_.options()) == "fail") {
       throw UserError(
           "Going on would write rows twice: {} holds, or may hold, commits that this job made "
-          "after "
-          "its checkpoint. Roll the table back to the snapshot whose 'moulin.commit-id' is {}, or "
-          "add the hint OPTIONS('{}' = 'accept-duplicates').",
+          "after its checkpoint. Roll the table back to the snapshot whose 'moulin.commit-id' is "
+          "{}, or add the hint OPTIONS('{}' = 'accept-duplicates').",
           name(), LastCommitId(), kIcebergOnTableAhead.key);
     }
-    std::erase_if(pending_,
-                  [&](auto& commit) { return HistoryHolds(metadata_, writer_.branch, commit.id); });
-    BecomeNewWriter();
+    std::erase_if(pending_, [&](auto& commit) {
+      return HistoryHolds(metadata_, writer_.branch, commit.mark.id);
+    });
+    if (progress.visible_commit) {
+      published_id_ = *progress.visible_commit;
+    } else {
+      BecomeNewWriter();
+    }
   }
 
   std::string LastCommitId() const {
-    const std::string& id = pending_.empty() ? published_id_ : pending_.back().id;
+    const std::string& id = pending_.empty() ? published_id_ : pending_.back().mark.id;
     return id.empty() ? fmt::format("the last before those of the writer {}", writer_.id) : id;
   }
 
-  bool TryPublish() {
-    const PendingCommit& commit = pending_.front();
-    iceberg::Append append{.manifests = commit.manifests, .data_bytes = commit.data_bytes};
-    append.summary["moulin.checkpoint-id"] = std::to_string(commit.checkpoint_id);
-    if (commit.watermark != kMinTime && commit.watermark != kMaxTime) {
-      append.summary["moulin.watermark"] = std::to_string(commit.watermark);
+  // The rows are safe in the checkpoint, so a catalog that is down need not stop the job.
+  void PublishOrWait(int64_t checkpoint_id) {
+    const int64_t start_millis = clock_.NowMillis();
+    try {
+      Publish(checkpoint_id);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kRetryable && error.kind() != ErrorKind::kOutcomeUnknown)
+        throw;
+      // Checkpoints wait for each try, so tries take at most half of the time.
+      retry_at_millis_ = 2 * clock_.NowMillis() - start_millis;
+      if (std::exchange(is_waiting_, true)) return;
+      Notice(fmt::format("Can't commit to {} for now. Its rows wait in the checkpoints. {}", name(),
+                         error.message()));
     }
-    RecordProgress(metadata_, writer_, commit.id, commit.is_last, append);
-    if (!iceberg::TryAppend(environment_, *metastore_, table_.id(), metadata_, std::move(append)))
-      return false;
-    return AdvanceTo(commit.id);
   }
 
-  const Environment& environment_;
+  void Publish(int64_t checkpoint_id) {
+    const auto has_work = [&] {
+      return !pending_.empty() && pending_[0].mark.checkpoint_id <= checkpoint_id;
+    };
+    int refusals = 0;
+    int unknown_outcomes = 0;
+    while (has_work()) {
+      const std::lock_guard lock(upkeep_.turn());
+      const size_t pending_before = pending_.size();
+      Reload();
+      DropPublished();
+      // Those whose replies were lost.
+      for (size_t left = pending_before; left > pending_.size(); --left) NoteCommit({}, {});
+      try {
+        if (has_work() && TryPublish(pending_.front())) {
+          refusals = unknown_outcomes = 0;
+        } else if (++refusals == kMaxRefusals) {
+          throw RetryableError("Other writers kept getting ahead of a commit to {}.", name());
+        }
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kOutcomeUnknown || ++unknown_outcomes == kMaxUnknownOutcomes)
+          throw;
+      }
+    }
+    if (std::exchange(is_waiting_, false))
+      Notice(fmt::format("Commits to {} have caught up.", name()));
+  }
+
+  void NoteCommit(const FileTotals& added, const std::vector<ManifestFile>& manifests) {
+    ++published_count_;
+    upkeep_.NoteCommit(added, manifests);
+  }
+
+  // A delete in one partition misses rows that were written under another spec. And DuckDB fails on
+  // such a delete if a partition value is NULL.
+  bool NeedsWideDeletes(const PendingCommit& commit) const {
+    const iceberg::Snapshot* base = metadata_.BaseOf(writer_.branch);
+    if (!commit.has_scoped_deletes || base == nullptr) return false;
+    for (const ManifestFile& old : ReadManifestList(storage(), *base)) {
+      if (old.holds_deletes || old.is_spent()) continue;
+      if (old.partitions &&
+          std::ranges::any_of(*old.partitions, &ManifestFile::FieldSummary::contains_null))
+        return true;
+      for (const ManifestFile& staged : commit.files.manifests) {
+        if (staged.holds_deletes && !staged.partitions->empty() && staged.spec_id != old.spec_id)
+          return true;
+      }
+    }
+    return false;
+  }
+
+  // Makes the commit's manifests suit the table as it is. False if the table had to change first.
+  bool Adapt(PendingCommit& commit) {
+    const bool must_widen = NeedsWideDeletes(commit);
+    widens_deletes_ |= must_widen;
+    const bool needs_spec =
+        must_widen || std::ranges::any_of(commit.files.manifests,
+                                          [&](auto& manifest) { return LacksSpec(manifest); });
+    if (needs_spec && metadata_.SpecWithoutFields() == PartitionSpec::kNone) {
+      connection_->Commit(metadata_, {.adds_spec_without_fields = true});
+      return false;
+    }
+    // Its snapshot's id is taken if it was made before, and rolled back.
+    if (needs_spec || metadata_.FindSnapshot(commit.files.snapshot_id) != nullptr)
+      WriteManifests(commit, [&](const VisitEntry& add) { ReadStaged(commit, add); });
+    for (const ManifestFile& manifest : commit.files.manifests)
+      metadata_.SpecById(manifest.spec_id);
+    return true;
+  }
+
+  bool TryPublish(PendingCommit& commit) {
+    if (!Adapt(commit)) return false;
+    const FileTotals added = commit.files.added;
+    iceberg::SnapshotUpdate update{
+        .operation = added.counts[FileTotals::kDeleteFiles] == 0 ? "append"
+                     : added.counts[FileTotals::kDataFiles] == 0 ? "delete"
+                                                                 : "overwrite",
+        .staged = commit.files};
+    if (commit.watermark != kMinTime)
+      update.summary[iceberg::kWatermarkKey] = std::to_string(commit.watermark);
+    RecordProgress(metadata_, writer_, commit.mark, update);
+    iceberg::ManifestCache cache(connection_->environment());
+    if (rules_.overwrites)
+      ReplacePartitions(storage(), metadata_, writer_.start_sequence_number, cache, update);
+    const auto manifests = TryCommit(*connection_, metadata_, update);
+    if (!manifests) return false;
+    NoteCommit(added, *manifests);
+    return AdvanceTo(commit.mark.id);
+  }
+
+  const Clock& clock_;
   Random random_;
   IcebergTable table_;
-  std::unique_ptr<iceberg::Metastore> metastore_;
+  std::unique_ptr<iceberg::Table> connection_;
   TableMetadata metadata_;
+  CommitRules rules_;
   std::string table_uuid_;
-  IcebergWriterId writer_;
+  Upkeep upkeep_;
+  iceberg::WriterId writer_;
   std::string published_id_;
   std::deque<PendingCommit> pending_;
+  int published_count_ = 0;
+  int64_t watermark_ = kMinTime;
+  bool has_input_ended_ = false;
+  bool widens_deletes_ = false;
+  bool is_waiting_ = false;
+  int64_t retry_at_millis_ = kMinTime;
+  int64_t staged_at_millis_ = clock_.NowMillis();
+  // No writer has a file open from before this time.
+  int64_t open_since_millis_ = staged_at_millis_;
 };
 
 }  // namespace
 
-std::string EncodeIcebergCommittable(const TableMetadata& table,
-                                     std::vector<iceberg::DataFile> files) {
-  iceberg::ManifestWriter manifest(table, table.spec().id);
-  for (iceberg::DataFile& file : files) manifest.Add({.file = std::move(file)});
-  ByteWriter writer;
-  writer.Bytes(table.uuid()).Int(table.schema().id).Int(table.spec().id).Bytes(manifest.Encode());
-  return Seal(kCommittableFormat, kVersion, writer.Finish());
-}
-
 std::unique_ptr<Committer> MakeIcebergCommitter(const Environment& environment,
                                                 const IcebergTable& table,
+                                                std::unique_ptr<iceberg::Table> connection,
+                                                TableMetadata metadata, CommitRules rules,
                                                 const std::optional<std::string>& state) {
-  return std::make_unique<IcebergCommitter>(environment, table, state);
+  return std::make_unique<IcebergCommitter>(environment, table, std::move(connection),
+                                            std::move(metadata), rules, state);
 }
 
 }  // namespace moulin

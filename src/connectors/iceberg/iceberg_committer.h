@@ -3,22 +3,24 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "connectors/iceberg/iceberg_table.h"
-#include "iceberg/manifest.h"
 #include "runtime/sink.h"
 
 namespace moulin {
 
 extern const Option<std::string> kIcebergOnTableAhead;
 
-// The committable for files that were written by that version of the table, in its current spec.
-std::string EncodeIcebergCommittable(const iceberg::TableMetadata& table,
-                                     std::vector<iceberg::DataFile> files);
+struct CommitRules {
+  bool overwrites = false;
+  bool is_single_phase = false;
+};
 
+// `metadata` is the table as `connection` has just loaded it.
 std::unique_ptr<Committer> MakeIcebergCommitter(const Environment& environment,
                                                 const IcebergTable& table,
+                                                std::unique_ptr<iceberg::Table> connection,
+                                                iceberg::TableMetadata metadata, CommitRules rules,
                                                 const std::optional<std::string>& state);
 
 }  // namespace moulin

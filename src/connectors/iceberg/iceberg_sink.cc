@@ -1,30 +1,47 @@
 #include "connectors/iceberg/iceberg_sink.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "connectors/iceberg/iceberg_committer.h"
+#include "connectors/iceberg/pending_commit.h"
 #include "connectors/iceberg/table_mapping.h"
-#include "iceberg/data_writer.h"
+#include "iceberg/table_properties.h"
+#include "state/key_group.h"
 
 namespace moulin {
+
+const Option<std::string> kIcebergCommitMode({
+    .key = "sink.commit-mode",
+    .default_text = "two-phase",
+    .description =
+        "'single-phase' commits inside each checkpoint. Then losing the checkpoints loses "
+        "no rows, but delivery is at least once, and the query can keep no state.",
+    .choices = {"two-phase", "single-phase"},
+});
+
 namespace {
 
 using iceberg::TableMetadata;
+using iceberg::TableWriter;
 
-const Option<bool> kUpsert({
-    .key = "upsert-enabled",
-    .default_text = "false",
-    .description =
-        "Moulin only appends. A table whose property asks for upserts is refused, unless "
-        "this is given as false.",
-    .aliases = {"write.upsert.enabled"},
+const Option<std::string> kWriteMode({
+    .key = "write-mode",
+    .default_text = "append",
+    .description = "What the rows are to the table. The planner sets it.",
+    .choices = {"append", "changelog", "upsert"},
 });
-
-OptionMap PropertiesInEffect(const IcebergTable& table, const TableMetadata& metadata) {
-  OptionMap properties = table.options();
-  properties.insert(metadata.properties().begin(), metadata.properties().end());
-  return properties;
-}
+const Option<bool> kOverwrite({
+    .key = "overwrite-enabled",
+    .default_text = "false",
+    .description = "Makes INSERT INTO an INSERT OVERWRITE.",
+});
+const Option<int64_t> kWriteParallelism({
+    .key = "write-parallelism",
+    .description = "How many writers the table has, in place of 'sink.parallelism'.",
+    .minimum = 1,
+});
 
 ParquetFields BindColumns(const IcebergTable& table, const TableMetadata& metadata) {
   const iceberg::TableSchema& planned = table.PlannedSchema(metadata);
@@ -36,34 +53,64 @@ ParquetFields BindColumns(const IcebergTable& table, const TableMetadata& metada
                       column.name);
     }
   }
+  VisitFields(metadata.schema().columns, [](const iceberg::NestedField& field) {
+    if (field.write_default.empty()) return;
+    throw UserError("The column '{}' has a default value, which Moulin can't write.", field.name);
+  });
   return planned.BindForWriting(table.use().table.WrittenSchema());
+}
+
+TableWriter::Plan PlanWriter(const IcebergTable& table, const TableMetadata& metadata,
+                             const SubtaskContext& context) {
+  const std::string mode = kWriteMode.Get(table.options());
+  TableWriter::Plan plan{
+      .fields = BindColumns(table, metadata),
+      .is_upsert = mode == "upsert",
+      .options = table.options(),
+      .buffer_bytes = FanoutWriter::BufferShare(context.environment.memory, context.parallelism)};
+  if (mode == "append") return plan;
+  const Schema columns = table.use().table.WrittenSchema();
+  for (const std::string& name : table.use().table.primary_key) {
+    const Type& type =
+        columns[plan.key_columns.emplace_back(FindField(columns, name).value())].type;
+    if (type.IsNested() || type.IsFloating())
+      throw UserError("'{}' can't be part of an Iceberg table's key, because of its type.", name);
+  }
+  return plan;
 }
 
 class IcebergSinkWriter final : public SinkWriter {
  public:
   IcebergSinkWriter(const IcebergTable& table, const SubtaskContext& context)
-      : metadata_(table.Connect(context.environment)->Load(table.id())),
-        files_(context.environment, metadata_, BindColumns(table, metadata_),
-               PropertiesInEffect(table, metadata_),
-               FanoutWriter::BufferShare(context.environment.memory, context.parallelism)) {}
+      : connection_(table.Connect(context.environment)) {
+    const TableMetadata metadata = connection_->Load();
+    TableWriter::Plan plan = PlanWriter(table, metadata, context);
+    columns_ = Sequence(plan.fields.size());
+    files_.emplace(connection_->environment(), metadata, std::move(plan));
+  }
 
-  void Write(const Batch& batch) override { files_.Write(batch); }
+  void Write(const Batch& batch) override { files_->Write(batch.Select(columns_)); }
 
   std::vector<std::string> PrepareCommit() override {
-    std::vector<iceberg::DataFile> files = files_.Finish();
-    if (files.empty()) return {};
-    return {EncodeIcebergCommittable(metadata_, std::move(files))};
+    const IcebergCommittable committable{files_->table().uuid(), files_->table().schema().id,
+                                         files_->Finish()};
+    if (committable.lists.empty()) return {};
+    return {committable.Encode()};
   }
 
  private:
-  TableMetadata metadata_;
-  iceberg::DataWriter files_;
+  std::unique_ptr<iceberg::Table> connection_;
+  std::vector<int> columns_;
+  std::optional<TableWriter> files_;
 };
 
 class IcebergSink final : public Sink {
  public:
-  explicit IcebergSink(IcebergTable table) : table_(std::move(table)) {}
+  IcebergSink(IcebergTable table, CommitRules rules) : table_(std::move(table)), rules_(rules) {}
 
+  Changelog accepted_changelog() const override {
+    return appends() ? Changelog::kInsertOnly : Changelog::kRetract;
+  }
   bool commits() const override { return true; }
 
   std::unique_ptr<SinkWriter> CreateWriter(const SubtaskContext& context) const override {
@@ -72,50 +119,135 @@ class IcebergSink final : public Sink {
 
   std::unique_ptr<Committer> CreateCommitter(
       const SubtaskContext& context, const std::optional<std::string>& state) const override {
-    const std::unique_ptr<iceberg::Metastore> metastore = table_.Connect(context.environment);
+    std::unique_ptr<iceberg::Table> connection = table_.Connect(context.environment);
     // As in Flink, a table that is declared outside an Iceberg catalog is made when first written.
-    if (!state && !kIcebergSchemaId.IsSet(table_.options()) && !metastore->Find(table_.id())) {
-      CreateIcebergTable(*metastore, table_.id(), table_.use().table);
-    }
-    const TableMetadata metadata = metastore->Load(table_.id());
+    if (!state && table_.is_declared() && !connection->metastore().Find(table_.id()))
+      CreateIcebergTable(connection->metastore(), table_.id(), table_.use().table);
+    TableMetadata metadata = connection->Load();
     if (!state) table_.RefuseUnknownOptions(metadata);
-    CheckWritable(metadata);
-    return MakeIcebergCommitter(context.environment, table_, state);
+    CheckWritable(*connection, metadata, context);
+    Announce(metadata);
+    return MakeIcebergCommitter(context.environment, table_, std::move(connection),
+                                std::move(metadata), rules_, state);
   }
 
  private:
-  void CheckWritable(const TableMetadata& metadata) const {
+  bool appends() const { return kWriteMode.Get(table_.options()) == "append"; }
+
+  // So that what a writer would refuse is refused before the job starts.
+  void CheckWritable(const iceberg::Table& connection, const TableMetadata& metadata,
+                     const SubtaskContext& context) const {
+    try {
+      const std::string branch = kIcebergBranch.Get(table_.options());
+      if (metadata.IsTag(branch)) throw UserError("'{}' is a tag, not a branch.", branch);
+      const TableWriter trial(connection.environment(), metadata,
+                              PlanWriter(table_, metadata, context));
+    } catch (const Error& error) {
+      throw error.Within("Can't write to " + table_.name());
+    }
+  }
+
+  void Announce(const TableMetadata& metadata) const {
     const std::string name = table_.id().ToString();
-    if (metadata.format_version() != 2) {
-      throw UserError(
-          "The Iceberg table {} is in format version {}. Upgrade it to 2 to write to it.", name,
-          metadata.format_version());
+    if (appends() && !rules_.overwrites &&
+        (!metadata.schema().identifier_ids.empty() || !table_.use().table.primary_key.empty())) {
+      Notice(fmt::format(
+          "The Iceberg table {} has a primary key, but is appended to: rows with the same key are "
+          "all kept. To keep only the last, set '{}' to 'true'.",
+          name, iceberg::kUpsert.aliases[0]));
     }
-    if (kUpsert.Get(PropertiesInEffect(table_, metadata))) {
-      throw UserError("The Iceberg table {} asks for upserts, but Moulin only appends.", name);
-    }
-    if (!metadata.schema().identifier_ids.empty()) {
-      Notice(
-          fmt::format("The Iceberg table {} has a primary key, but is appended to: rows with the "
-                      "same key are all kept.",
-                      name));
+    if (rules_.is_single_phase) {
+      Notice(fmt::format(
+          "The Iceberg table {} commits in a single phase, which is at least once: a restart can "
+          "write rows twice.",
+          name));
     }
   }
 
   IcebergTable table_;
+  CommitRules rules_;
 };
+
+std::vector<PartitionField> ClustersOf(const TableDefinition& table, const OptionMap& options,
+                                       std::vector<PartitionField> partitioning, bool by_key) {
+  const std::string mode = iceberg::kDistributionMode.Get(options);
+  if (mode == "range") {
+    throw UserError("Range distribution is not supported. Add the hint OPTIONS('{}' = 'hash').",
+                    iceberg::kDistributionMode.key);
+  }
+  if (mode == "none") return {};
+  std::erase_if(partitioning,
+                [&](auto& field) { return table.FindColumn(field.column) == nullptr; });
+  for (PartitionField& field : partitioning) {
+    if (by_key && std::ranges::count(table.primary_key, field.column) == 0) {
+      Notice(fmt::format(
+          "Rows go to the writers by key, and not by partition as '{}' asks, since a key can move "
+          "between the partitions of '{}'.",
+          iceberg::kDistributionMode.key, field.column));
+      return {};
+    }
+    field = {field.column, TransformOf(field).ToString()};
+  }
+  return partitioning;
+}
 
 }  // namespace
 
-OptionSpecs IcebergSinkOptions() { return {&kUpsert, &kIcebergOnTableAhead}; }
+OptionSpecs IcebergSinkOptions() {
+  return {&kWriteMode, &kOverwrite, &kWriteParallelism, &kIcebergOnTableAhead};
+}
+
+SinkNeeds PlanIcebergSink(const IcebergTable& table, const SinkPlanning& planning) {
+  const TableDefinition& definition = table.use().table;
+  if (kWriteMode.IsSet(table.options()))
+    throw UserError("Option '{}' is the planner's to set. See 'upsert-enabled'.", kWriteMode.key);
+  const std::optional<TableMetadata> existing =
+      table.is_declared() ? table.Connect(planning.environment)->metastore().Find(table.id())
+                          : std::nullopt;
+  const OptionMap options = existing ? existing->PropertiesUnder(table.options()) : table.options();
+  const bool upserts = iceberg::kUpsert.Get(options);
+  const int64_t parallelism = kWriteParallelism.Find(options).value_or(0);
+  if (parallelism > kKeyGroups)
+    throw UserError("Option '{}' must be at most {}.", kWriteParallelism.key, kKeyGroups);
+  SinkNeeds needs{.by_key = upserts || planning.updates,
+                  .parallelism = static_cast<int>(parallelism),
+                  .is_single_phase = kIcebergCommitMode.Get(options) == "single-phase"};
+  if (needs.by_key && definition.primary_key.empty()) {
+    throw UserError("It needs a PRIMARY KEY to take {}.",
+                    upserts ? "upserts"
+                            : "the updates and deletes of this query. Or aggregate by a window, or "
+                              "run it with 'execution.runtime-mode' = 'batch'");
+  }
+  // Changes that may come twice must each replace whatever the table has.
+  needs.options[kWriteMode.key] = !needs.by_key                      ? "append"
+                                  : upserts || needs.is_single_phase ? "upsert"
+                                                                     : "changelog";
+  if (needs.is_single_phase) needs.options[kIcebergCommitMode.key] = "single-phase";
+  for (const auto& [key, value] : planning.settings) {
+    if (key.starts_with("flink-maintenance.") && !options.contains(key)) needs.options[key] = value;
+  }
+  needs.clustered_by =
+      ClustersOf(definition, options,
+                 existing ? DescribeIcebergTable(*existing).partitioning : definition.partitioning,
+                 needs.by_key);
+  return needs;
+}
 
 std::shared_ptr<const Sink> MakeIcebergSink(IcebergTable table, const WriteRequest& request) {
-  if (request.overwrite) throw UserError("INSERT OVERWRITE is not supported on Iceberg tables.");
+  const OptionMap& options = table.options();
+  const CommitRules rules{request.overwrite || kOverwrite.Get(options),
+                          kIcebergCommitMode.Get(options) == "single-phase"};
+  if (rules.overwrites && table.use().streaming)
+    throw UserError("INSERT OVERWRITE needs batch mode: SET 'execution.runtime-mode' = 'batch'.");
+  if (rules.overwrites && kWriteMode.Get(options) != "append") {
+    throw UserError("INSERT OVERWRITE can't upsert. Add the hint OPTIONS('{}' = 'false').",
+                    iceberg::kUpsert.key);
+  }
   for (const char* key : {"snapshot-id", "as-of-timestamp", "tag"}) {
-    if (table.options().contains(key))
+    if (options.contains(key))
       throw UserError("Option '{}' is for reading. A write goes to the head of a branch.", key);
   }
-  return std::make_shared<IcebergSink>(std::move(table));
+  return std::make_shared<IcebergSink>(std::move(table), rules);
 }
 
 }  // namespace moulin

@@ -6,7 +6,10 @@
 
 namespace moulin {
 
+extern const Option<std::string> kIcebergCommitMode;
+
 OptionSpecs IcebergSinkOptions();
+SinkNeeds PlanIcebergSink(const IcebergTable& table, const SinkPlanning& planning);
 std::shared_ptr<const Sink> MakeIcebergSink(IcebergTable table, const WriteRequest& request);
 
 }  // namespace moulin

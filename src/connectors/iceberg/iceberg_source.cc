@@ -2,15 +2,15 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/iceberg/filter_ranges.h"
 #include "connectors/slice_reader.h"
 #include "connectors/split_queue.h"
+#include "iceberg/data_reader.h"
 #include "iceberg/scan.h"
-#include "iceberg/single_value.h"
 
 namespace moulin {
 namespace {
 
-using iceberg::ColumnRange;
 using iceberg::TableMetadata;
 
 constexpr std::string_view kFormat = "iceberg-enumerator";
@@ -61,40 +61,6 @@ const iceberg::Snapshot* ChooseSnapshot(const IcebergTable& table, const TableMe
   return branch == iceberg::kMainBranch ? head : required(head, kIcebergBranch);
 }
 
-// Whether the literal's value can be held against the column's bounds as it is.
-bool IsComparable(const Type& column, const Type& literal) {
-  if (column.IsInteger()) return literal.IsInteger();
-  if (column.Is(TypeId::kVarchar)) return literal.IsString();
-  if (column.id() != literal.id()) return false;
-  return column.Is(TypeId::kDate) || (column.IsTimestamp() && literal.precision() <= 6) ||
-         (column.Is(TypeId::kDecimal) && column.scale() == literal.scale());
-}
-
-void AddRanges(const Expr& filter, const ParquetFields& columns, std::vector<ColumnRange>& ranges) {
-  if (filter.IsCall("AND")) {
-    for (const ExprPtr& part : filter.args) AddRanges(*part, columns, ranges);
-  }
-  const bool is_less = filter.IsCall("<") || filter.IsCall("<=");
-  const bool is_greater = filter.IsCall(">") || filter.IsCall(">=");
-  if (!is_less && !is_greater && !filter.IsCall("=")) return;
-  const bool is_mirrored = filter.args[0]->IsLiteral();
-  const Expr& column = *filter.args[is_mirrored ? 1 : 0];
-  const Expr& literal = *filter.args[is_mirrored ? 0 : 1];
-  if (!column.IsColumn() || !literal.IsLiteral() || literal.value.is_null() ||
-      !IsComparable(column.type, literal.type)) {
-    return;
-  }
-  const Value limit = iceberg::InStoredUnit(literal.type, literal.value);
-  ColumnRange range{columns[column.index].id, column.type, limit, limit,
-                    filter.IsCall("<") || filter.IsCall(">")};
-  // A column that is declared coarser than it is stored loses up to a second when it is read.
-  if (column.type.IsTimestamp() && column.type.precision() < 6)
-    range.highest = Value(limit.integer() + 1'000'000);
-  if (is_mirrored ? is_greater : is_less) range.lowest = Value();
-  if (is_mirrored ? is_less : is_greater) range.highest = Value();
-  ranges.push_back(std::move(range));
-}
-
 struct IcebergScan {
   ParquetFields Bind(const TableMetadata& metadata) const {
     return table.PlannedSchema(metadata).Bind(request.columns);
@@ -125,20 +91,22 @@ class IcebergEnumerator final : public SplitQueue {
 
  private:
   void Plan(const IcebergScan& scan, const SubtaskContext& context) {
-    const TableMetadata metadata = scan.table.Connect(context.environment)->Load(scan.table.id());
+    const std::unique_ptr<iceberg::Table> table = scan.table.Connect(context.environment);
+    const TableMetadata metadata = table->Load();
     scan.table.RefuseUnknownOptions(metadata);
     const ParquetFields columns = scan.Bind(metadata);
     const iceberg::Snapshot* snapshot = ChooseSnapshot(scan.table, metadata);
     if (snapshot == nullptr) return;
-    std::vector<ColumnRange> ranges;
-    for (const ExprPtr& filter : scan.request.filters) AddRanges(*filter, columns, ranges);
-    const auto files = iceberg::PlanScan(context.environment.storage, metadata, *snapshot, ranges);
+    const auto files = iceberg::PlanScan(table->storage(), metadata, *snapshot,
+                                         RangesOf(scan.request.filters, columns));
     int64_t total_bytes = 0;
     for (const iceberg::ScanFile& file : files) total_bytes += file.bytes;
     const ByteSize share{std::max(total_bytes / context.parallelism, kMinSplitBytes)};
     const int64_t split_bytes = kSplitSize.Find(scan.table.options()).value_or(share).bytes;
     for (const iceberg::ScanFile& file : files) {
-      const std::string details = ByteWriter().Bytes(metadata.uuid()).Int(file.spec_id).Finish();
+      ByteWriter writer;
+      file.task.WriteTo(writer.Bytes(metadata.uuid()));
+      const std::string details = writer.Finish();
       for (const FileSlice& slice : CutIntoSlices(file.path, file.bytes, split_bytes)) {
         Add(SliceSplit{slice, details}.Encode());
       }
@@ -156,26 +124,24 @@ class IcebergReader final : public SliceReader {
  private:
   std::unique_ptr<FileReader> Open(const SliceSplit& split) override {
     const IcebergTable& table = scan_->table;
-    if (!metadata_) metadata_ = table.Connect(environment_)->Load(table.id());
+    if (!files_) {
+      table_ = table.Connect(environment_);
+      files_.emplace(table_->environment(), metadata_.emplace(table_->Load()));
+    }
     ByteReader details(split.details);
     if (details.Bytes() != metadata_->uuid()) {
       throw UserError(
           "The Iceberg table {} was replaced while it was read. Start over with --fresh.",
           table.id().ToString());
     }
-    ParquetFields columns = scan_->Bind(*metadata_);
-    // A file that lacks such a column has its value in the manifest; it is not null.
-    for (const auto& field : metadata_->SpecById(static_cast<int>(details.Int())).fields) {
-      for (ParquetField& column : columns) {
-        column.must_exist |= field.transform == "identity" && field.source_id == column.id;
-      }
-    }
-    return OpenParquet(environment_.storage, split.slice, columns);
+    return files_->Open(split.slice, iceberg::FileTask::ReadFrom(details), scan_->Bind(*metadata_));
   }
 
   std::shared_ptr<const IcebergScan> scan_;
   const Environment& environment_;
+  std::unique_ptr<iceberg::Table> table_;
   std::optional<TableMetadata> metadata_;
+  std::optional<iceberg::DataReader> files_;
 };
 
 class IcebergSource final : public Source {
@@ -186,7 +152,7 @@ class IcebergSource final : public Source {
   bool bounded() const override { return true; }
 
   std::optional<int64_t> EstimateBytes(const Environment& environment) const override {
-    const auto metadata = scan_->table.Connect(environment)->Find(scan_->table.id());
+    const auto metadata = scan_->table.Connect(environment)->metastore().Find(scan_->table.id());
     const iceberg::Snapshot* snapshot =
         metadata ? ChooseSnapshot(scan_->table, *metadata) : nullptr;
     if (snapshot == nullptr) return std::nullopt;

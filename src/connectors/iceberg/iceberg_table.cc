@@ -3,14 +3,12 @@
 #include "base/error.h"
 #include "connectors/iceberg/iceberg_sink.h"
 #include "connectors/iceberg/iceberg_source.h"
+#include "connectors/iceberg/upkeep.h"
+#include "iceberg/catalog_options.h"
 #include "iceberg/table_properties.h"
 
 namespace moulin {
 
-const Option<std::string> kIcebergWarehouse({
-    .key = "warehouse",
-    .description = "The local folder that holds the tables, and the catalog in 'catalog.db'.",
-});
 const Option<std::string> kIcebergCatalogName({
     .key = "catalog-name",
     .description = "The name of the Iceberg catalog. One warehouse can hold several.",
@@ -33,12 +31,6 @@ const Option<std::string> kIcebergBranch({
     .default_text = "main",
     .description = "The branch to read or write. Writing makes it if need be.",
 });
-const Option<std::string> kIcebergFormatVersion({
-    .key = "format-version",
-    .default_text = "2",
-    .description = "The Iceberg format version of a new table.",
-    .choices = {"2"},
-});
 const Option<std::string> kIcebergLocation({
     .key = "location",
     .description = "The folder of a new table, in place of one in the warehouse.",
@@ -52,11 +44,12 @@ const Option<std::string> kOtherProperty({
 });
 
 OptionSpecs SpecsFor(const OptionMap& /*options*/) {
-  OptionSpecs specs = {&kIcebergWarehouse,     &kIcebergCatalogName, &kIcebergDatabase,
-                       &kIcebergTableName,     &kIcebergSchemaId,    &kIcebergBranch,
-                       &kIcebergFormatVersion, &kIcebergLocation};
+  OptionSpecs specs = {&kIcebergCatalogName, &kIcebergDatabase, &kIcebergTableName,
+                       &kIcebergSchemaId,    &kIcebergBranch,   &iceberg::kFormatVersion,
+                       &kIcebergLocation};
   for (const OptionSpecs& group :
-       {IcebergSourceOptions(), IcebergSinkOptions(), iceberg::TableProperties()}) {
+       {IcebergSourceOptions(), IcebergSinkOptions(), OptionSpecs{&kIcebergCommitMode},
+        iceberg::TableProperties(), UpkeepOptions(), iceberg::CatalogOptions()}) {
     specs.insert(specs.end(), group.begin(), group.end());
   }
   specs.push_back(&kOtherProperty);
@@ -69,12 +62,13 @@ IcebergTable::IcebergTable(TableUse use, OpenMetastore open)
     : use_(std::move(use)),
       open_(std::move(open)),
       catalog_name_(kIcebergCatalogName.Get(options())),
-      warehouse_(AbsolutePath(kIcebergWarehouse.Get(options()))),
+      catalog_options_(iceberg::CatalogOptionsIn(options())),
       id_{kIcebergDatabase.Find(options()).value_or(use_.name.database),
           kIcebergTableName.Find(options()).value_or(use_.name.table)} {}
 
-std::unique_ptr<iceberg::Metastore> IcebergTable::Connect(const Environment& environment) const {
-  return open_(environment, catalog_name_, warehouse_);
+std::unique_ptr<iceberg::Table> IcebergTable::Connect(const Environment& environment) const {
+  return std::make_unique<iceberg::Table>(environment,
+                                          open_(environment, catalog_name_, catalog_options_), id_);
 }
 
 void IcebergTable::RefuseUnknownOptions(const iceberg::TableMetadata& metadata) const {
@@ -84,7 +78,7 @@ void IcebergTable::RefuseUnknownOptions(const iceberg::TableMetadata& metadata) 
   });
   OptionSpecs specs = SpecsFor(given);
   std::erase(specs, &kOtherProperty);
-  ValidateOptions(given, specs, "the Iceberg table " + id_.ToString());
+  ValidateOptions(given, specs, name());
 }
 
 const iceberg::TableSchema& IcebergTable::PlannedSchema(
@@ -95,7 +89,7 @@ const iceberg::TableSchema& IcebergTable::PlannedSchema(
 
 Connector IcebergConnector(const OpenMetastore& open) {
   return {.name = "iceberg",
-          .description = "An Apache Iceberg table: appended to exactly once, and read as a batch.",
+          .description = "An Apache Iceberg table: written exactly once, and read as a batch.",
           .options = SpecsFor,
           .partition_transforms = true,
           .make_source =
@@ -105,6 +99,10 @@ Connector IcebergConnector(const OpenMetastore& open) {
           .make_sink =
               [open](const TableUse& use, const WriteRequest& request) {
                 return MakeIcebergSink({use, open}, request);
+              },
+          .plan_sink =
+              [open](const TableUse& use, const SinkPlanning& planning) {
+                return PlanIcebergSink({use, open}, planning);
               }};
 }
 

@@ -4,24 +4,22 @@
 #include <memory>
 #include <string>
 
-#include "iceberg/metastore.h"
+#include "iceberg/table.h"
 #include "table/connector.h"
 
 namespace moulin {
 
 // The options that say where a table is.
-extern const Option<std::string> kIcebergWarehouse;
 extern const Option<std::string> kIcebergCatalogName;
 extern const Option<std::string> kIcebergDatabase;
 extern const Option<std::string> kIcebergTableName;
 extern const Option<int64_t> kIcebergSchemaId;
 extern const Option<std::string> kIcebergBranch;
-// And those that matter only when it is made.
-extern const Option<std::string> kIcebergFormatVersion;
+// And one that matters only when it is made.
 extern const Option<std::string> kIcebergLocation;
 
 using OpenMetastore = std::function<std::unique_ptr<iceberg::Metastore>(
-    const Environment&, const std::string& name, const std::string& warehouse)>;
+    const Environment&, const std::string& name, const OptionMap& options)>;
 
 // An Iceberg table as one job uses it.
 class IcebergTable {
@@ -32,7 +30,12 @@ class IcebergTable {
   const OptionMap& options() const { return use_.table.options; }
   const iceberg::TableId& id() const { return id_; }
 
-  std::unique_ptr<iceberg::Metastore> Connect(const Environment& environment) const;
+  // As messages name it.
+  std::string name() const { return "the Iceberg table " + id_.ToString(); }
+  // Whether it is declared outside an Iceberg catalog, and so may not exist or may differ.
+  bool is_declared() const { return !kIcebergSchemaId.IsSet(options()); }
+
+  std::unique_ptr<iceberg::Table> Connect(const Environment& environment) const;
   // The schema that the plan's names come from. Through its field ids, they still find their
   // columns after the table has evolved.
   const iceberg::TableSchema& PlannedSchema(const iceberg::TableMetadata& metadata) const;
@@ -43,10 +46,10 @@ class IcebergTable {
   TableUse use_;
   OpenMetastore open_;
   std::string catalog_name_;
-  std::string warehouse_;
+  OptionMap catalog_options_;
   iceberg::TableId id_;
 };
 
-Connector IcebergConnector(const OpenMetastore& open = iceberg::OpenSqliteMetastore);
+Connector IcebergConnector(const OpenMetastore& open = iceberg::OpenMetastore);
 
 }  // namespace moulin

@@ -6,7 +6,12 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "connectors/iceberg/iceberg_sink.h"
 #include "connectors/iceberg/iceberg_table.h"
+#include "connectors/iceberg/upkeep.h"
+#include "iceberg/catalog_options.h"
+#include "iceberg/evolution.h"
+#include "iceberg/file_index.h"
 #include "iceberg/table_properties.h"
 
 namespace moulin {
@@ -14,7 +19,6 @@ namespace {
 
 using iceberg::NestedField;
 using iceberg::TableMetadata;
-using iceberg::Transform;
 using Json = nlohmann::json;
 using Kind = TableColumn::Kind;
 
@@ -24,24 +28,14 @@ const std::string kCommentProperty = "comment";
 
 bool IsOurs(std::string_view key) { return key.starts_with("moulin."); }
 
-// Iceberg's own properties all have dots, and the options for one use of a table have none.
+// Iceberg's own properties all have dots, and the options for one use of a table have none. How a
+// catalog is reached is no table's to keep, or to change.
 bool IsShownProperty(std::string_view key) {
-  return key.find('.') != std::string_view::npos && !IsOurs(key);
+  return key.find('.') != std::string_view::npos && !IsOurs(key) && !iceberg::IsCatalogOption(key);
 }
 
-Transform TransformOf(const PartitionField& field) {
-  std::string name = field.transform.empty() ? "identity" : field.transform;
-  if (name.ends_with('s')) name.pop_back();
-  const auto transform =
-      Transform::Parse(field.argument ? fmt::format("{}[{}]", name, *field.argument) : name);
-  if (transform) return *transform;
-  throw UserError(
-      "Can't partition by {}({}{}). The transforms are years(c), months(c), days(c), hours(c), "
-      "bucket(n, c) and truncate(n, c), where n is positive.",
-      field.transform, field.argument ? fmt::format("{}, ", *field.argument) : "", field.column);
-}
-
-iceberg::TableSchema SchemaOf(const TableDefinition& definition) {
+// Gives the stored columns their comments, and the key.
+iceberg::TableSchema Complete(iceberg::TableSchema schema, const TableDefinition& definition) {
   if (definition.view)
     throw UserError("An Iceberg catalog can't hold views. Use CREATE TEMPORARY VIEW.");
   for (const TableColumn& column : definition.columns) {
@@ -49,7 +43,7 @@ iceberg::TableSchema SchemaOf(const TableDefinition& definition) {
       throw UserError("An Iceberg table has no metadata for the column '{}'.", column.name);
     }
   }
-  iceberg::TableSchema schema = iceberg::TableSchema::FromSql(definition.PhysicalSchema());
+  schema.identifier_ids.clear();
   if (schema.columns.empty()) throw UserError("An Iceberg table needs a stored column.");
   for (NestedField& column : schema.columns)
     column.doc = definition.FindColumn(column.name)->comment;
@@ -62,6 +56,18 @@ iceberg::TableSchema SchemaOf(const TableDefinition& definition) {
     schema.identifier_ids.push_back(column->id);
   }
   return schema;
+}
+
+iceberg::PartitionSpec SpecOf(const TableDefinition& definition,
+                              const iceberg::TableSchema& schema) {
+  iceberg::PartitionSpec spec;
+  for (const PartitionField& field : definition.partitioning) {
+    const NestedField* source = schema.FindColumn(field.column);
+    if (source == nullptr)
+      throw UserError("Can't partition by '{}', which is not stored.", field.column);
+    spec.Add(schema, *source, TransformOf(field));
+  }
+  return spec;
 }
 
 // Expressions were checked against the declared types, so those are kept with them: a watermark
@@ -137,6 +143,7 @@ OptionMap PropertiesOf(const TableDefinition& definition, const iceberg::TableSc
         key.ends_with("-bytes") ? ParseByteSize(value) : std::nullopt;
     if (size) value = std::to_string(size->bytes);
   }
+  iceberg::IndexedColumns(schema, properties);
   if (!definition.comment.empty()) properties[kCommentProperty] = definition.comment;
   if (std::optional<std::string> sql = EncodeSql(definition, schema))
     properties[kSqlProperty] = *sql;
@@ -144,7 +151,9 @@ OptionMap PropertiesOf(const TableDefinition& definition, const iceberg::TableSc
 }
 
 void NoticeInertProperties(const OptionMap& properties) {
-  const OptionSpecs specs = iceberg::TableProperties();
+  OptionSpecs specs = UpkeepOptions();
+  std::ranges::copy(iceberg::TableProperties(), std::back_inserter(specs));
+  specs.push_back(&kIcebergCommitMode);
   std::vector<std::string> known;
   for (const OptionSpec* spec : specs)
     known.push_back(spec->aliases.empty() ? spec->key : spec->aliases[0]);
@@ -160,18 +169,27 @@ void NoticeInertProperties(const OptionMap& properties) {
 
 }  // namespace
 
+Transform TransformOf(const PartitionField& field) {
+  std::string name = field.transform.empty() ? "identity" : field.transform;
+  if (name.ends_with('s')) name.pop_back();
+  const auto transform =
+      Transform::Parse(field.argument ? fmt::format("{}[{}]", name, *field.argument) : name);
+  if (transform) return *transform;
+  throw UserError(
+      "Can't partition by {}({}{}). The transforms are years(c), months(c), days(c), hours(c), "
+      "bucket(n, c) and truncate(n, c), where n is positive.",
+      field.transform, field.argument ? fmt::format("{}, ", *field.argument) : "", field.column);
+}
+
 bool CreateIcebergTable(iceberg::Metastore& metastore, const iceberg::TableId& id,
                         const TableDefinition& definition) {
-  const iceberg::TableSchema schema = SchemaOf(definition);
-  iceberg::PartitionSpec spec;
-  for (const PartitionField& field : definition.partitioning) {
-    const NestedField* source = schema.FindColumn(field.column);
-    if (source == nullptr)
-      throw UserError("Can't partition by '{}', which is not stored.", field.column);
-    spec.Add(schema, *source, TransformOf(field));
-  }
+  const iceberg::TableSchema schema =
+      Complete(iceberg::TableSchema::FromSql(definition.PhysicalSchema()), definition);
+  const iceberg::PartitionSpec spec = SpecOf(definition, schema);
   OptionMap properties = PropertiesOf(definition, schema);
   NoticeInertProperties(properties);
+  properties[kCreatedByProperty] = MOULIN_VERSION;
+  properties[iceberg::kFormatVersion.key] = iceberg::kFormatVersion.Get(definition.options);
   properties.try_emplace(iceberg::kDeleteOldMetadata.key, "true");
   properties.try_emplace(iceberg::kCompressionCodec.aliases[0],
                          *iceberg::kCompressionCodec.default_text);
@@ -217,25 +235,37 @@ TableDefinition DescribeIcebergTable(const TableMetadata& metadata) {
   return definition;
 }
 
-TableMetadata::Change ChangeIcebergTable(const TableMetadata& metadata,
-                                         const TableDefinition& definition) {
+iceberg::TableChange ChangeIcebergTable(const TableMetadata& metadata,
+                                        const TableDefinition& definition) {
   const TableDefinition old = DescribeIcebergTable(metadata);
-  const auto stored_part = [](const TableDefinition& table) {
-    TableDefinition part{.columns = table.columns,
-                         .primary_key = table.primary_key,
-                         .partitioning = table.partitioning};
-    std::erase_if(part.columns,
-                  [](const TableColumn& column) { return column.kind == Kind::kComputed; });
-    return ToJson(part);
-  };
-  if (stored_part(old) != stored_part(definition)) {
-    throw UserError(
-        "Moulin can't change an Iceberg table's stored columns, key or partitioning. It follows "
-        "such a change when another engine makes it.");
-  }
   if (kIcebergLocation.IsSet(definition.options))
     throw UserError("A table's location can't be changed.");
-  TableMetadata::Change change{.set_properties = PropertiesOf(definition, metadata.schema())};
+  iceberg::TableSchema schema =
+      Complete(iceberg::EvolveSchema(metadata, definition.PhysicalSchema()), definition);
+  // SQL shows no key that reaches into a ROW, and so can't have dropped it.
+  if (old.primary_key.empty() && definition.primary_key.empty())
+    schema.identifier_ids = metadata.schema().identifier_ids;
+  iceberg::TableChange change{.set_properties = PropertiesOf(definition, schema)};
+  if (schema.ToJson() != metadata.schema().ToJson()) change.schema = schema;
+  if (ToJson(TableDefinition{.partitioning = old.partitioning}) !=
+      ToJson(TableDefinition{.partitioning = definition.partitioning})) {
+    if (old.partitioning.size() !=
+        metadata.spec().fields.size() -
+            std::ranges::count(metadata.spec().fields, "void",
+                               &iceberg::PartitionSpec::Field::transform))
+      throw UserError("The table has a partition field that SQL can't show, and so can't keep.");
+    change.spec = iceberg::EvolveSpec(metadata, SpecOf(definition, schema));
+  }
+  if (iceberg::kFormatVersion.IsSet(definition.options)) {
+    const auto version =
+        static_cast<int>(*ParseInt64(iceberg::kFormatVersion.Get(definition.options)));
+    if (version < metadata.format_version())
+      throw UserError("A table's format version can't be lowered.");
+    if (version > metadata.format_version()) change.format_version = version;
+  }
+  if (metadata.format_version() < 2 && (change.schema || change.spec || change.format_version)) {
+    throw UserError("The table is in format version 1. Upgrade it with another engine first.");
+  }
   for (const auto& [key, value] : metadata.properties()) {
     const bool is_described =
         IsShownProperty(key) || key == kSqlProperty || key == kCommentProperty;

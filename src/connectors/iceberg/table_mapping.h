@@ -8,6 +8,11 @@ namespace moulin {
 // Between SQL's tables and Iceberg's. What Iceberg has no place for, such as computed columns and
 // the watermark, is kept in a table property.
 
+// Its presence says that Moulin made the table.
+inline constexpr const char* kCreatedByProperty = "moulin.created-by-version";
+
+Transform TransformOf(const PartitionField& field);
+
 // False if the name is taken.
 bool CreateIcebergTable(iceberg::Metastore& metastore, const iceberg::TableId& id,
                         const TableDefinition& definition);
@@ -15,8 +20,8 @@ bool CreateIcebergTable(iceberg::Metastore& metastore, const iceberg::TableId& i
 // Its options lack those that say where the table is.
 TableDefinition DescribeIcebergTable(const iceberg::TableMetadata& metadata);
 
-// What takes the table to `definition`. A change to the stored columns is the user's mistake.
-iceberg::TableMetadata::Change ChangeIcebergTable(const iceberg::TableMetadata& metadata,
-                                                  const TableDefinition& definition);
+// What takes the table to `definition`. A change that Iceberg can't make is the user's mistake.
+iceberg::TableChange ChangeIcebergTable(const iceberg::TableMetadata& metadata,
+                                        const TableDefinition& definition);
 
 }  // namespace moulin

@@ -23,6 +23,7 @@ namespace moulin {
 [[gnu::cold]] Functions TimeTextFunctions();
 [[gnu::cold]] Functions ClockFunctions();
 [[gnu::cold]] Functions WindowTimeFunctions();
+[[gnu::cold]] Functions PartitionFunctions();
 [[gnu::cold]] Functions ArrayFunctions();
 [[gnu::cold]] Functions MapFunctions();
 [[gnu::cold]] Functions JsonQueryFunctions();

@@ -191,7 +191,9 @@ void AvroWriter::Add(const Value& record) {
 
 void AvroWriter::EndBlock() {
   if (block_records_ == 0) return;
-  file_.Int(block_records_).Bytes(Compress(Compression::kRawDeflate, block_)).Raw(sync_marker_);
+  const std::string compressed = Compress(Compression::kRawDeflate, block_);
+  file_.Int(block_records_).Bytes(compressed).Raw(sync_marker_);
+  size_bytes_ += std::ssize(compressed);
   block_.clear();
   block_records_ = 0;
 }

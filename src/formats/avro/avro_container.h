@@ -39,6 +39,8 @@ class AvroWriter {
   AvroWriter(const std::string& schema_json, AvroMetadata metadata);
 
   void Add(const Value& record);
+  // Of the blocks that are full.
+  int64_t size_bytes() const { return size_bytes_; }
   std::string Finish();
 
  private:
@@ -49,6 +51,7 @@ class AvroWriter {
   ByteWriter file_;
   std::string block_;
   int64_t block_records_ = 0;
+  int64_t size_bytes_ = 0;
 };
 
 }  // namespace moulin

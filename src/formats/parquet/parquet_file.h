@@ -27,6 +27,8 @@ struct ParquetField {
   bool is_uuid = false;
   // For reading: a file without it is refused, instead of giving nulls.
   bool must_exist = false;
+  // For reading a column: a time of day that is finer than TIME holds is refused, and not cut.
+  bool must_be_exact = false;
 };
 
 using ParquetFields = std::vector<ParquetField>;
@@ -42,7 +44,11 @@ struct ParquetSettings {
   std::optional<int> compression_level;
   int64_t row_group_bytes = 128 << 20;
   int64_t page_bytes = 1 << 20;
+  int64_t dictionary_bytes = 1 << 20;
   bool time_in_micros = false;
+  // The leaves that get Bloom filters, by field id, with the share of false positives to aim at.
+  std::map<int, double> bloom_filters;
+  int64_t bloom_filter_bytes = 1 << 20;
 };
 
 // Of one leaf column in a whole file.

@@ -73,6 +73,17 @@ int IdOf(const SchemaField& stored) {
   return index < 0 ? -1 : static_cast<int>(ParseInt64(metadata->value(index)).value_or(-1));
 }
 
+void RefuseFineTimes(const arrow::ArrayData& array) {
+  for (const auto& child : array.child_data) RefuseFineTimes(*child);
+  if (array.type->id() != arrow::Type::TIME64) return;
+  const auto* micros = array.GetValues<int64_t>(1);
+  for (int64_t row = 0; row < array.length; ++row) {
+    if (micros[row] % 1000 != 0 && array.IsValid(row)) {
+      throw DataError("It holds a time that is finer than a millisecond, which would be cut.");
+    }
+  }
+}
+
 // Finds the wanted fields in a file: their names there, and the leaf columns to read.
 class Binding {
  public:
@@ -248,7 +259,8 @@ class ParquetReader final : public FileReader {
                                                 : std::min<int64_t>(rows_left, max_rows))};
     for (size_t i = 0; i < bound_.size(); ++i) {
       try {
-        batch.columns.push_back(ReadColumn(bound_[i], stored.get(), batch.rows));
+        batch.columns.push_back(
+            ReadColumn(bound_[i], wanted_[i].must_be_exact, stored.get(), batch.rows));
       } catch (const Error& error) {
         throw error.Within(fmt::format("column '{}', in rows {} to {}", wanted_[i].name,
                                        next_row_ + 1, next_row_ + batch.rows));
@@ -260,8 +272,10 @@ class ParquetReader final : public FileReader {
     return batch.Slice(skipped, batch.rows - skipped);
   }
 
-  static Column ReadColumn(const Field& field, const arrow::RecordBatch* stored, int rows) {
+  static Column ReadColumn(const Field& field, bool must_be_exact, const arrow::RecordBatch* stored,
+                           int rows) {
     const int index = stored != nullptr ? stored->schema()->GetFieldIndex(field.name) : -1;
+    if (must_be_exact && index >= 0) RefuseFineTimes(*stored->column_data(index));
     Column column = index < 0 ? Column::Nulls(field.type, rows)
                               : FromArrow(*stored->column_data(index), field.type);
     if (column.may_have_nulls() && !field.type.nullable()) {

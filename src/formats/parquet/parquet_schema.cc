@@ -6,7 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "formats/decimal_bytes.h"
+#include "data/decimal_bytes.h"
 
 namespace moulin {
 namespace {

@@ -2,15 +2,19 @@
 #include <arrow/memory_pool.h>
 #include <parquet/column_writer.h>
 #include <parquet/file_writer.h>
+#include <parquet/xxhasher.h>
 
 #include <cmath>
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "data/calendar.h"
+#include "formats/parquet/bloom_filter.h"
 #include "formats/parquet/parquet_file.h"
 #include "formats/parquet/parquet_schema.h"
 #include "formats/parquet/shredding.h"
+#include "formats/text/scalar_printer.h"
 
 namespace moulin {
 namespace {
@@ -36,10 +40,21 @@ class ArrowOutput final : public arrow::io::OutputStream {
     file_->Close();
   }
   void Abandon() { file_.reset(); }
+  // What `write` writes, which then does not reach the file.
+  std::string Intercept(const std::function<void()>& write) {
+    intercepted_.emplace();
+    write();
+    return *std::exchange(intercepted_, std::nullopt);
+  }
+  void Append(std::string_view bytes) { std::ignore = Write(bytes.data(), std::ssize(bytes)); }
 
   arrow::Status Write(const void* data, int64_t size) override {
     constexpr size_t kBufferBytes = 32 << 10;
     const std::string_view bytes(static_cast<const char*>(data), size);
+    if (intercepted_) {
+      *intercepted_ += bytes;
+      return arrow::Status::OK();
+    }
     size_ += size;
     if (buffer_.size() + size < kBufferBytes) {
       buffer_ += bytes;
@@ -48,7 +63,9 @@ class ArrowOutput final : public arrow::io::OutputStream {
     }
     return arrow::Status::OK();
   }
-  arrow::Result<int64_t> Tell() const override { return size_; }
+  arrow::Result<int64_t> Tell() const override {
+    return size_ + (intercepted_ ? std::ssize(*intercepted_) : 0);
+  }
   arrow::Status Close() override { return arrow::Status::OK(); }
   bool closed() const override { return false; }
 
@@ -65,6 +82,7 @@ class ArrowOutput final : public arrow::io::OutputStream {
 
   std::unique_ptr<OutputFile> file_;
   std::string buffer_;
+  std::optional<std::string> intercepted_;
   int64_t size_ = 0;
   std::optional<Error> failure_;
 };
@@ -109,12 +127,24 @@ class LeafWriter {
   }
 
   std::map<int, int64_t> nan_counts;
+  // Of the row group's values, for the leaves that are given an entry.
+  std::map<int, std::vector<uint64_t>> hashes;
 
  private:
   template <typename Writer, typename T>
-  static void Put(const ShreddedLeaf& leaf, parquet::ColumnWriter& column, const T* values) {
+  void Put(const ShreddedLeaf& leaf, parquet::ColumnWriter& column, const T* values) {
     static_cast<Writer&>(column).WriteBatch(std::ssize(leaf.definitions), leaf.definitions.data(),
                                             leaf.repetitions.data(), values);
+    const auto hashed = hashes.find(leaf.field.id);
+    if (hashed == hashes.end()) return;
+    const int count = leaf.values.size();
+    hashed->second.resize(hashed->second.size() + count);
+    [[maybe_unused]] uint64_t* out = hashed->second.data() + hashed->second.size() - count;
+    if constexpr (std::is_same_v<T, parquet::FixedLenByteArray>) {
+      parquet::XxHasher().Hashes(values, column.descr()->type_length(), count, out);
+    } else if constexpr (!std::is_same_v<T, bool>) {
+      parquet::XxHasher().Hashes(values, count, out);
+    }
   }
 
   const bool* Booleans(const Column& values) {
@@ -134,7 +164,9 @@ class LeafWriter {
       const auto* in = leaf.values.values<Source>();
       for (int row = 0; row < leaf.values.size(); ++row) {
         if (__builtin_mul_overflow(static_cast<int64_t>(in[row]), factor, &out[row])) {
-          throw DataError("A value of '{}' is too large to store.", leaf.field.name);
+          std::string text;
+          AppendScalar(text, type, leaf.values, row, {});
+          throw DataError("The value {} of '{}' is too large to store.", text, leaf.field.name);
         }
       }
     });
@@ -169,7 +201,8 @@ class LeafWriter {
       } else if (values.LengthAt(row) == length) {
         out[row].ptr = reinterpret_cast<const uint8_t*>(values.BytesAt(row).data());
       } else {
-        throw DataError("A value of '{}' has {} bytes, but must have exactly {}.", leaf.field.name,
+        throw DataError("The value x'{}' of '{}' has {} bytes, but must have exactly {}.",
+                        ToHex(values.BytesAt(row).substr(0, 32)), leaf.field.name,
                         values.LengthAt(row), length);
       }
     }
@@ -203,19 +236,25 @@ class ParquetWriter final : public FileWriter {
 
   int64_t size_bytes() const override { return output_->size() + GroupBytes() + gathered_bytes_; }
   int64_t buffered_bytes() const override {
-    return pool_.bytes_allocated() + gathered_bytes_ + output_->buffered_bytes();
+    int64_t bytes = pool_.bytes_allocated() + gathered_bytes_ + output_->buffered_bytes();
+    for (const auto& [id, hashes] : leaves_.hashes) bytes += 8 * std::ssize(hashes);
+    return bytes;
   }
 
   void Flush() override {
     EncodeGathered();
-    if (group_ != nullptr) std::exchange(group_, nullptr)->Close();
+    if (group_ != nullptr) {
+      std::exchange(group_, nullptr)->Close();
+      WriteBloomFilters();
+    }
     output_->Check();
   }
 
   void Close() override {
     if (!writer_) Open({});
     Flush();
-    writer_->Close();
+    const std::string footer = output_->Intercept([&] { writer_->Close(); });
+    output_->Append(leaves_.hashes.empty() ? footer : AddBloomFilters(footer, bloom_filters_));
     output_->Finish();
     if (!on_close_) return;
     ParquetSummary summary = SummariseFooter(*writer_->metadata());
@@ -242,6 +281,19 @@ class ParquetWriter final : public FileWriter {
     gathered_bytes_ = 0;
   }
 
+  void WriteBloomFilters() {
+    for (int leaf = 0; leaf < writer_->num_columns(); ++leaf) {
+      const int id = writer_->schema()->Column(leaf)->schema_node()->field_id();
+      BloomFilterPlace& place = bloom_filters_.emplace_back();
+      if (!leaves_.hashes.contains(id)) continue;
+      const std::string filter =
+          MakeBloomFilter(std::exchange(leaves_.hashes[id], {}), settings_.bloom_filters[id],
+                          settings_.bloom_filter_bytes);
+      place = {output_->size(), std::ssize(filter)};
+      output_->Append(filter);
+    }
+  }
+
   // Only plain and dictionary encodings, which every reader has a fast path for.
   void Open(const Batch& sample) {
     const auto root = MakeParquetSchema(fields_, settings_);
@@ -250,6 +302,7 @@ class ParquetWriter final : public FileWriter {
                                      : *arrow::util::Codec::GetCompressionType(settings_.codec);
     parquet::WriterProperties::Builder properties;
     properties.memory_pool(&pool_)->compression(codec)->data_pagesize(settings_.page_bytes);
+    properties.dictionary_pagesize_limit(settings_.dictionary_bytes);
     properties.set_size_statistics_level(parquet::SizeStatisticsLevel::None);
     properties.disable_write_page_index()->enable_page_checksum();
     if (settings_.compression_level && arrow::util::Codec::SupportsCompressionLevel(codec)) {
@@ -264,6 +317,7 @@ class ParquetWriter final : public FileWriter {
         if (IsMostlyDistinct(leaf.values)) properties.disable_dictionary(path);
       });
     }
+    for (const auto& [id, share] : settings_.bloom_filters) leaves_.hashes.try_emplace(id);
     writer_ = parquet::ParquetFileWriter::Open(output_, root, properties.build());
   }
 
@@ -284,6 +338,7 @@ class ParquetWriter final : public FileWriter {
   std::unique_ptr<parquet::ParquetFileWriter> writer_;
   parquet::RowGroupWriter* group_ = nullptr;
   LeafWriter leaves_;
+  std::vector<BloomFilterPlace> bloom_filters_;
   std::vector<Batch> gathered_;
   int64_t gathered_bytes_ = 0;
 };

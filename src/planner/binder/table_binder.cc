@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "plan/settings.h"
 #include "planner/binder/expression_binder.h"
@@ -178,7 +179,15 @@ TableUse UseTable(const TableName& name, TableDefinition table, const std::vecto
       throw UserError("OPTIONS hints are turned off by '{}'.", settings::kOptionsHints.key)
           .At(hint.span);
     }
-    for (const sql::Property& option : hint.options) table.options[option.key] = option.value;
+    for (const sql::Property& option : hint.options) {
+      if (IsSecretOption(option.key)) {
+        throw UserError(
+            "A plan keeps no secret, so '{}' must be given with the table or its catalog.",
+            option.key)
+            .At(option.span);
+      }
+      table.options[option.key] = option.value;
+    }
   }
   for (const OptionSpec* spec : settings::OfEveryTable())
     engine_options.insert(table.options.extract(spec->key));

@@ -28,6 +28,50 @@ ExprPtr BreaksLength(const ExprPtr& value, const Type& type) {
   return MakeCall(fixed ? "<>" : ">", {length, BigIntLiteral(type.length())});
 }
 
+ExprList KeysOf(const logical::Sink& sink, const ExprList& columns) {
+  ExprList keys;
+  for (const std::string& name : sink.use->table.primary_key)
+    keys.push_back(columns[FindField(sink.schema, name).value()]);
+  return keys;
+}
+
+bool NeedsReordering(const logical::Sink& sink, const Rel& input, const OptionMap& given) {
+  ColumnSet key_sources;
+  for (const ExprPtr& value : KeysOf(sink, sink.values)) {
+    if (value->IsColumn()) key_sources.insert(value->index);
+  }
+  // If the sink's key settles the query's, then all changes to one of its keys came by one way.
+  const bool in_order = input.key && std::ranges::includes(key_sources, *input.key);
+  const std::string choice = settings::kUpsertMaterialize.Get(given);
+  return input.retracts && (choice == "force" || (choice == "auto" && !in_order));
+}
+
+ExprList ClustersOf(const logical::Sink& sink, const SinkNeeds& needs, const ExprList& columns) {
+  ExprList values;
+  for (const PartitionField& field : needs.clustered_by) {
+    const ExprPtr& column = columns[FindField(sink.schema, field.column).value()];
+    values.push_back(field.transform == "identity"
+                         ? column
+                         : MakeCall("ICEBERG_PARTITION",
+                                    {MakeLiteral(Value(field.transform), Type::String()), column}));
+  }
+  return values;
+}
+
+// Null if no node at or below `rel` keeps rows, or what it makes of them, in state.
+const Rel* FindState(const Rel& rel) {
+  const auto* window = rel.As<logical::Window>();
+  if (rel.As<logical::Aggregate>() || rel.As<logical::Join>() || rel.As<logical::Over>() ||
+      rel.As<logical::Rank>() || rel.As<logical::Normalize>() ||
+      (window != nullptr && window->kind == logical::Window::Kind::kSession)) {
+    return &rel;
+  }
+  for (const RelPtr& input : rel.inputs) {
+    if (const Rel* found = FindState(*input)) return found;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Flow Lowering::EnforceConstraints(Flow flow, const logical::Sink& sink, const ExprList& columns,
@@ -62,17 +106,8 @@ Flow Lowering::EnforceConstraints(Flow flow, const logical::Sink& sink, const Ex
 
 Flow Lowering::ToUpserts(const Flow& flow, const logical::Sink& sink, const Rel& input,
                          const ExprList& columns) {
-  ExprList keys;
-  ColumnSet key_sources;
-  for (const std::string& name : sink.use->table.primary_key) {
-    const int position = FindField(sink.schema, name).value();
-    keys.push_back(columns[position]);
-    if (sink.values[position]->IsColumn()) key_sources.insert(sink.values[position]->index);
-  }
-  // If the sink's key settles the query's, then all changes to one of its keys came by one way.
-  const bool in_order = input.key && std::ranges::includes(key_sources, *input.key);
-  const std::string choice = settings::kUpsertMaterialize.Get(planning_.settings);
-  const bool reorder = input.retracts && (choice == "force" || (choice == "auto" && !in_order));
+  const ExprList keys = KeysOf(sink, columns);
+  const bool reorder = NeedsReordering(sink, input, planning_.settings);
   InputLayout layout = LayoutOf(columns);
   const PlanInput by_key = builder_.Distribute(flow, layout, keys);
   return builder_.Add({UpsertSpec{layout.Add(keys), reorder, TtlMillis()},
@@ -100,12 +135,24 @@ Flow Lowering::LowerNode(const logical::Sink& sink, const Rel& rel, const Column
   }
 
   const std::string table = sink.use->name.ToString();
-  const Changelog accepted =
-      planning_.connectors.MakeSink(*sink.use, sink.request)->accepted_changelog();
+  const SinkNeeds needs = planning_.connectors.PlanSink(
+      *sink.use, {rel.input().retracts, planning_.settings, planning_.environment});
+  TableUse use = *sink.use;
+  use.table.options.insert(needs.options.begin(), needs.options.end());
+  const Changelog accepted = planning_.connectors.MakeSink(use, sink.request)->accepted_changelog();
   const bool forced = accepted == Changelog::kRetract && rel.input().retracts &&
                       settings::kUpsertMaterialize.Get(planning_.settings) == "force";
   const bool by_key =
       (accepted == Changelog::kUpsert || forced) && !sink.use->table.primary_key.empty();
+  const bool reorders = needs.by_key && NeedsReordering(sink, rel.input(), planning_.settings);
+  if (needs.is_single_phase && planning_.streaming() && (reorders || FindState(rel.input()))) {
+    throw UserError(
+        "Table {} commits in a single phase, so that losing the checkpoints loses no rows. But "
+        "this query holds rows back in state, {}. Leave out 'sink.commit-mode'.",
+        table,
+        FindState(rel.input()) ? "as windows, aggregates, joins and rankings do"
+                               : "to put changes in order, since its key is not the table's");
+  }
   if (rel.input().retracts && accepted != Changelog::kRetract && !by_key) {
     throw UserError(
         "Table {} takes only inserts, but this query updates or deletes its rows. Aggregate by a "
@@ -114,9 +161,18 @@ Flow Lowering::LowerNode(const logical::Sink& sink, const Rel& rel, const Column
         table);
   }
   flow = EnforceConstraints(flow, sink, columns, rel.input().retracts);
-  if (by_key) flow = ToUpserts(flow, sink, rel.input(), columns);
-  builder_.AddSink(SinkSpec{*sink.use, sink.request}, builder_.Forward(flow, layout), table,
-                   ParallelismOption(settings::kSinkParallelism, sink.engine_options));
+  if (by_key || reorders) flow = ToUpserts(flow, sink, rel.input(), columns);
+  const int parallelism = needs.parallelism > 0
+                              ? needs.parallelism
+                              : ParallelismOption(settings::kSinkParallelism, sink.engine_options);
+  ExprList route = ClustersOf(sink, needs, columns);
+  if (route.empty() && (by_key || needs.by_key)) route = KeysOf(sink, columns);
+  // How the rows lie holds only for as many subtasks as they lie in.
+  if (parallelism > 0) flow.hashed_by.clear();
+  builder_.AddSink(
+      SinkSpec{use, sink.request},
+      route.empty() ? builder_.Forward(flow, layout) : builder_.Distribute(flow, layout, route),
+      table, parallelism, needs.is_single_phase ? "; single-phase commit, at least once" : "");
   return {};
 }
 

@@ -147,11 +147,11 @@ Flow PlanBuilder::Add(Step step) {
 }
 
 void PlanBuilder::AddSink(NodeSpec spec, const PlanInput& input, const std::string& name,
-                          int parallelism) {
+                          int parallelism, std::string_view note) {
   Append({.spec = std::move(spec),
           .inputs = {input.edge},
           .parallelism = input.gathers ? 1 : parallelism,
-          .description = name.empty() ? "Result" : fmt::format("Sink({})", name)},
+          .description = name.empty() ? "Result" : fmt::format("Sink({}{})", name, note)},
          "sink " + name);
 }
 

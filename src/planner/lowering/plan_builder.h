@@ -72,7 +72,8 @@ class PlanBuilder {
     std::optional<std::string> state;
   };
   Flow Add(Step step);
-  void AddSink(NodeSpec spec, const PlanInput& input, const std::string& name, int parallelism);
+  void AddSink(NodeSpec spec, const PlanInput& input, const std::string& name, int parallelism,
+               std::string_view note = "");
 
   // Each table has one source in the job, which gains the columns that each of its scans wants.
   Flow Read(const logical::Scan& scan, const ColumnSet& wanted);

@@ -1,4 +1,4 @@
-#include "iceberg/transform.h"
+#include "data/partition_transform.h"
 
 #include <array>
 #include <bit>
@@ -7,11 +7,9 @@
 #include "base/text.h"
 #include "data/calendar.h"
 #include "data/column_builder.h"
-#include "formats/decimal_bytes.h"
-#include "formats/text/scalar_printer.h"
-#include "iceberg/single_value.h"
+#include "data/decimal_bytes.h"
 
-namespace moulin::iceberg {
+namespace moulin {
 namespace {
 
 using enum Transform::Kind;
@@ -146,23 +144,17 @@ Column Transform::Apply(const Type& source, const Column& values) const {
   return CountPeriods(kind, source, values);
 }
 
-std::string Transform::Describe(const Type& source, const Value& value) const {
-  if (value.is_null()) return "null";
-  if (kind == kYear) return fmt::format("{:04}", kEpochYear + value.integer());
-  if (kind == kMonth) {
-    return fmt::format("{:04}-{:02}", kEpochYear + FloorDiv(value.integer(), 12),
-                       FloorMod(value.integer(), 12) + 1);
-  }
-  std::string text;
-  if (kind == kHour) {
-    AppendDate(text, FloorDiv(value.integer(), 24));
-    return fmt::format("{}-{:02}", text, FloorMod(value.integer(), 24));
-  }
-  const Type type = ResultType(source);
-  const Value ticks =
-      MicrosPerTick(type) == 1 ? value : Value(value.integer() / MicrosPerTick(type));
-  AppendScalar(text, type, Repeat(type, ticks, 1), 0, {.date_time_separator = 'T'});
-  return text;
+int64_t MicrosPerTick(const Type& type) {
+  return type.Is(TypeId::kTime) || (type.IsTimestamp() && type.precision() <= 3) ? 1000 : 1;
 }
 
-}  // namespace moulin::iceberg
+std::string_view PrefixOf(const Type& type, std::string_view value, size_t length) {
+  if (type.IsBinary() || value.size() <= length) return value.substr(0, length);
+  size_t end = 0;
+  for (; length > 0 && end < value.size(); --length) {
+    for (++end; end < value.size() && IsUtf8Continuation(value[end]);) ++end;
+  }
+  return value.substr(0, end);
+}
+
+}  // namespace moulin

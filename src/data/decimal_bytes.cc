@@ -1,4 +1,4 @@
-#include "formats/decimal_bytes.h"
+#include "data/decimal_bytes.h"
 
 #include "data/decimal.h"
 

@@ -6,11 +6,10 @@
 #include <string_view>
 
 #include "data/column.h"
-#include "data/value.h"
 
-namespace moulin::iceberg {
+namespace moulin {
 
-// Makes a partition value of a column's value. No transform depends on a time zone.
+// Makes a partition value of a column's value, as Iceberg defines it. None depends on a time zone.
 struct Transform {
   enum class Kind : uint8_t { kIdentity, kBucket, kTruncate, kYear, kMonth, kDay, kHour, kVoid };
 
@@ -23,11 +22,14 @@ struct Transform {
   bool AppliesTo(const Type& source) const;
   Type ResultType(const Type& source) const;
   Column Apply(const Type& source, const Column& values) const;
-  // For a folder's name. `value` is in the stored unit.
-  std::string Describe(const Type& source, const Value& value) const;
 
   Kind kind = Kind::kIdentity;
   int argument = 0;
 };
 
-}  // namespace moulin::iceberg
+// Iceberg holds times and timestamps in microseconds, whatever a column's own unit is.
+int64_t MicrosPerTick(const Type& type);
+// The first `length` characters of a string, or bytes of a binary.
+std::string_view PrefixOf(const Type& type, std::string_view value, size_t length);
+
+}  // namespace moulin

@@ -1,0 +1,68 @@
+"""Iceberg's Java library, in one JVM: the reference reader, another writer, and a REST catalog."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from services import conda_packages, installed
+
+SOURCES = Path(__file__).with_name("iceberg_reference")
+
+
+class JavaError(Exception):
+    pass
+
+
+def java_environment() -> dict[str, str]:
+    """With the machine's JDK and Maven, or else with conda-forge's."""
+    if all(map(shutil.which, ("java", "javac", "mvn"))):
+        return dict(os.environ)
+    prefix = conda_packages("jdk-17", "openjdk=17", "maven")
+    path = f"{prefix}/bin{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {"PATH": path, "JAVA_HOME": f"{prefix}/lib/jvm"}
+
+
+def jars() -> Path:
+    pom = SOURCES / "pom.xml"
+
+    def install(folder: Path) -> None:
+        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
+        subprocess.run(["mvn", "-q", "-B", "-f", pom, *goal], check=True, env=java_environment())
+
+    return installed("iceberg-" + hashlib.sha256(pom.read_bytes()).hexdigest()[:12], install)
+
+
+class IcebergJava:
+    """`environment` is added to the JVM's, and its log goes to `folder`."""
+
+    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
+        flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8"]
+        with open(folder / "log", "w") as log:
+            self._jvm = subprocess.Popen(
+                ["java", *flags, "-cp", f"{jars()}/*", SOURCES / "IcebergReference.java"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                encoding="utf-8",
+                env={**java_environment(), **environment},
+            )
+        self._log = folder / "log"
+
+    def ask(self, action: str, catalog: dict[str, str], **details: object) -> Any:
+        assert self._jvm.stdin and self._jvm.stdout
+        request = {"action": action, "catalog": catalog, **details}
+        print(json.dumps(request), file=self._jvm.stdin, flush=True)
+        reply = json.loads(self._jvm.stdout.readline() or "null")
+        if reply is None or "error" in reply:
+            raise JavaError(reply["error"] if reply else self._log.read_text())
+        return reply["result"]
+
+    def stop(self) -> None:
+        self._jvm.kill()
+        self._jvm.communicate()
