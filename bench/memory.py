@@ -38,7 +38,8 @@ GROUPS = """SELECT COUNT(*), SUM(n * n), SUM(total * MOD(k, 1000))
 FROM (SELECT k, COUNT(*) AS n, SUM(v) AS total FROM narrow GROUP BY k)"""
 BATCH_SUMS = {
     "join": """SELECT COUNT(*), SUM(CAST(MOD(a.id * b.other, 1000) AS BIGINT)),
-        SUM(CAST(ASCII(a.pad) AS BIGINT) * ASCII(b.pad)) FROM wide a JOIN wide b ON a.other = b.id""",
+        SUM(CAST(ASCII(a.pad) AS BIGINT) * ASCII(b.pad))
+        FROM wide a JOIN wide b ON a.other = b.id""",
     "aggregate": """SELECT COUNT(*), SUM(n), SUM(most * ASCII(pad))
         FROM (SELECT pad, COUNT(*) AS n, MAX(id) AS most FROM wide GROUP BY pad)""",
 }
