@@ -57,7 +57,8 @@ def measure(command: list[str], folder: Path) -> Usage:
 
 
 def duckdb_command(sql: str) -> list[str]:
-    return [sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", sql]
+    quiet = "SET enable_progress_bar = false;"
+    return [sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", quiet + sql]
 
 
 def compare(folder: Path, table: str, sql: str, peer_sql: str, peer_files: str) -> bool:
@@ -87,7 +88,7 @@ def compare(folder: Path, table: str, sql: str, peer_sql: str, peer_files: str) 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--rows", type=int, default=2_000_000)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
