@@ -89,8 +89,10 @@ class Coordinator final : public Job, public Activity {
   // Sets the whole job going from the latest checkpoint.
   void Open() {
     status_.last_checkpoint_id = latest_.id;
-    if (!latest_.finished) scheduler_ = std::make_unique<Scheduler>(job_, latest_);
+    // Sinks look at their tables before sources do, so an overwrite notices every commit that its
+    // own read of the table may have missed.
     checkpoints_ = std::make_unique<CheckpointCoordinator>(job_, latest_, last_id_);
+    if (!latest_.finished) scheduler_ = std::make_unique<Scheduler>(job_, latest_);
     NoteCommits(checkpoints_->restored_commits());
     if (latest_.finished) outcome_ = State::kFinished;
     PlanNextCheckpoint();
