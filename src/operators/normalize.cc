@@ -71,10 +71,12 @@ class ReorderOperator final : public ChangeByKeyOperator {
   void Apply(StateEntry& entry, std::string_view row, RowKind kind) override {
     OrderedMap& live = entry[rows_];
     if (!IsRetraction(kind)) {
-      output_.Add(row, live.empty() ? RowKind::kInsert : RowKind::kUpdateAfter);
+      output_.Add(row, live.empty() ? kind : RowKind::kUpdateAfter);
       AddTimedRow(live, entry[arrivals_], 0, 0, row);
       return;
     }
+    // The table can hold rows that this job never saw, or has forgotten.
+    if (live.empty()) return output_.Add(row, RowKind::kDelete);
     OrderedMap::Iterator found = live.begin();
     while (found != live.end() && found->value() != row) ++found;
     if (found == live.end()) return;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <set>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "connectors/iceberg/iceberg_committer.h"
@@ -76,6 +78,11 @@ TableWriter::Plan PlanWriter(const IcebergTable& table, const TableMetadata& met
     if (type.IsNested() || type.IsFloating())
       throw UserError("'{}' can't be part of an Iceberg table's key, because of its type.", name);
   }
+  std::set<int> key_ids;
+  for (const int column : plan.key_columns) key_ids.insert(plan.fields[column].id);
+  const auto& table_ids = metadata.schema().identifier_ids;
+  if (!table_ids.empty() && key_ids != std::set<int>(table_ids.begin(), table_ids.end()))
+    throw UserError("Its PRIMARY KEY is not the one that is declared here.");
   return plan;
 }
 
@@ -218,10 +225,13 @@ SinkNeeds PlanIcebergSink(const IcebergTable& table, const SinkPlanning& plannin
                             : "the updates and deletes of this query. Or aggregate by a window, or "
                               "run it with 'execution.runtime-mode' = 'batch'");
   }
-  // Changes that may come twice must each replace whatever the table has.
-  needs.options[kWriteMode.key] = !needs.by_key                      ? "append"
-                                  : upserts || needs.is_single_phase ? "upsert"
-                                                                     : "changelog";
+  // Changes that may come twice must each replace whatever the table has. So must those of a query
+  // that forgets its keys, and then inserts them again.
+  const auto ttl = planning.settings.find("table.exec.state.ttl");
+  const bool forgets = ttl != planning.settings.end() && ParseDuration(ttl->second) != Duration(0);
+  needs.options[kWriteMode.key] = !needs.by_key                                 ? "append"
+                                  : upserts || needs.is_single_phase || forgets ? "upsert"
+                                                                                : "changelog";
   if (needs.is_single_phase) needs.options[kIcebergCommitMode.key] = "single-phase";
   for (const auto& [key, value] : planning.settings) {
     if (key.starts_with("flink-maintenance.") && !options.contains(key)) needs.options[key] = value;
