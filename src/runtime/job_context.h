@@ -24,7 +24,7 @@ struct JobContext {
 
   int64_t NowMillis() const { return environment.clock.NowMillis(); }
   SubtaskContext ContextOf(int node, int subtask = 0) const {
-    return {environment, subtask, graph[node].parallelism, options.batch_rows};
+    return {environment, subtask, graph[node].parallelism, options.batch_rows, options.spill_root};
   }
 
   const JobGraph graph;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "base/environment.h"
 
 namespace moulin {
@@ -12,6 +14,8 @@ struct SubtaskContext {
   int parallelism = 1;
   // The most rows that a batch should hold.
   int batch_rows = 4096;
+  // Where a SpillSpace is to be made.
+  std::string_view spill_root;
 };
 
 }  // namespace moulin

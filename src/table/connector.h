@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ struct ScanRequest {
   Schema columns;
   // Conditions over `columns`. The source may leave out rows that fail one; they are tested again.
   ExprList filters;
+  // The query takes no more rows than this, and any will do. The source may give more.
+  std::optional<int64_t> limit;
 };
 
 struct WriteRequest {
@@ -58,6 +61,8 @@ struct SinkNeeds {
 struct SinkPlanning {
   // Whether the rows can be updated or deleted.
   bool updates;
+  // Whether a key can be inserted again, or an old row differ from the one that was written.
+  bool is_inexact;
   const OptionMap& settings;
   const Environment& environment;
 };
@@ -76,6 +81,11 @@ struct Connector {
   std::function<std::shared_ptr<const Source>(const TableUse&, const ScanRequest&)> make_source;
   std::function<std::shared_ptr<const Sink>(const TableUse&, const WriteRequest&)> make_sink;
   std::function<SinkNeeds(const TableUse&, const SinkPlanning&)> plan_sink;
+  // The options that a read takes from the session's settings, where the table lacks them.
+  std::function<OptionMap(const TableUse&, const OptionMap& settings)> plan_source;
+  // The options, if there are any, under which a source gives the whole table and then its changes.
+  // Its enumerator must run out of splits only where those so far make one version of the table.
+  std::function<std::optional<OptionMap>(const TableUse&)> plan_look_up;
 };
 
 // One 'type' of CREATE CATALOG.

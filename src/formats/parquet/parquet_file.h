@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,13 +31,35 @@ struct ParquetField {
   bool must_exist = false;
   // For reading a column: a time of day that is finer than TIME holds is refused, and not cut.
   bool must_be_exact = false;
+  // For reading by id: the field's names in a file that has no ids. With none, that is refused.
+  std::vector<std::string> mapped_names;
+  // For reading: one row, which stands for every row of a file that lacks the field.
+  std::optional<Column> if_missing;
 };
 
 using ParquetFields = std::vector<ParquetField>;
 
-// A slice holds the row groups that start in it. A position is a row of the file.
+// What is known of a column in some rows. Timestamps are in microseconds.
+struct ValueRange {
+  // NULL if not known. NaN lies outside them.
+  Value lowest;
+  Value highest;
+  bool may_have_nulls = true;
+  bool may_have_values = true;
+};
+
+struct RowGroup {
+  int64_t first_row = 0;
+  int64_t rows = 0;
+  // By the id of a wanted field.
+  std::function<ValueRange(int id)> range_of;
+};
+using RowGroupFilter = std::function<bool(const RowGroup&)>;
+
+// A slice holds the row groups that start in it, but for those that `wants` turns down. A position
+// is a row of the file.
 std::unique_ptr<FileReader> OpenParquet(Storage& storage, const FileSlice& slice,
-                                        const ParquetFields& wanted);
+                                        const ParquetFields& wanted, RowGroupFilter wants = {});
 
 struct ParquetSettings {
   static std::vector<std::string> CodecNames();

@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/arrow_bridge.h"
-#include "formats/parquet/parquet_file.h"
+#include "formats/parquet/parquet_schema.h"
 
 namespace moulin {
 namespace {
@@ -84,10 +84,38 @@ void RefuseFineTimes(const arrow::ArrayData& array) {
   }
 }
 
+// No file has a field of this name.
+const std::string kAbsent(1, '\0');
+
+bool LacksFilledField(const ParquetField& wanted, const Field& bound) {
+  if (bound.name == kAbsent) return wanted.if_missing.has_value();
+  for (size_t i = 0; i < wanted.children.size(); ++i) {
+    if (LacksFilledField(wanted.children[i], bound.type.fields()[i])) return true;
+  }
+  return false;
+}
+
+// Replaces the nulls that stand for absent fields, at any depth.
+Column FillAbsent(const Column& column, const ParquetField& wanted, const Field& bound) {
+  if (!LacksFilledField(wanted, bound)) return column;
+  if (bound.name == kAbsent) return Take(*wanted.if_missing, RowList(column.size()));
+  const auto fill_fields = [&](const Column& rows) {
+    std::vector<Column> fields = rows.children();
+    for (size_t i = 0; i < fields.size(); ++i)
+      fields[i] = FillAbsent(fields[i], wanted.children[i], bound.type.fields()[i]);
+    return Column::Struct(rows.size(), std::move(fields), rows.validity());
+  };
+  if (column.layout() == Layout::kStruct) return fill_fields(column);
+  return Column::List(column.size(), column.values_buffer(),
+                      wanted.type.Is(TypeId::kArray)
+                          ? FillAbsent(column.items(), wanted.children[0], bound.type.fields()[0])
+                          : fill_fields(column.items()),
+                      column.validity());
+}
+
 // Finds the wanted fields in a file: their names there, and the leaf columns to read.
 class Binding {
  public:
-  // An absent field gets a name that the file does not have.
   Schema BindFields(const ParquetFields& wanted, const std::vector<SchemaField>& stored) {
     Schema bound;
     for (const ParquetField& field : wanted) {
@@ -96,12 +124,13 @@ class Binding {
         throw DataError("The file lacks the column '{}'.", field.name);
       }
       bound.push_back(found != nullptr ? Field{found->field->name(), BindType(field, *found)}
-                                       : Field{std::string(1, '\0'), field.type});
+                                       : Field{kAbsent, field.type});
     }
     return bound;
   }
 
   std::set<int> leaves;
+  std::map<int, std::pair<int, Type>> leaves_by_id;
   bool wants_nanos = false;
 
  private:
@@ -111,8 +140,9 @@ class Binding {
     for (const SchemaField& candidate : stored) {
       const std::string& name = candidate.field->name();
       if (field.id >= 0 && IdOf(candidate) < 0) {
-        throw UserError("The column '{}' has no field id, and name mapping is not supported.",
-                        name);
+        if (field.mapped_names.empty())
+          throw UserError("The column '{}' has no field id, and the table no name mapping.", name);
+        if (std::ranges::count(field.mapped_names, name) > 0) return &candidate;
       }
       if (field.id >= 0 ? IdOf(candidate) == field.id : name == field.name) return &candidate;
       if (field.id < 0 && EqualsIgnoreCase(name, field.name)) in_other_case = &candidate;
@@ -139,6 +169,8 @@ class Binding {
       throw DataError("The column '{}' holds {}, which can't be read as {}.", wanted.name,
                       stored.field->type()->ToString(), wanted.type);
     }
+    if (wanted.id >= 0 && stored.is_leaf())
+      leaves_by_id[wanted.id] = {stored.column_index, wanted.type};
     // Even with none of its fields, a struct has nulls, which any one leaf tells.
     if (leaves.size() == leaves_before) AddFirstLeaf(stored);
     return wanted.type.IsNested() ? wanted.type.WithFields(fields) : wanted.type;
@@ -152,9 +184,10 @@ class Binding {
 
 class ParquetReader final : public FileReader {
  public:
-  ParquetReader(Storage& storage, FileSlice slice, ParquetFields wanted)
+  ParquetReader(Storage& storage, FileSlice slice, ParquetFields wanted, RowGroupFilter wants)
       : slice_(std::move(slice)),
         wanted_(std::move(wanted)),
+        wants_(std::move(wants)),
         input_(std::make_shared<ArrowInput>(storage.Open(slice_.path))) {
     NamingFile([&] { Open(); });
   }
@@ -207,6 +240,7 @@ class ParquetReader final : public FileReader {
     Binding binding;
     bound_ = binding.BindFields(wanted_, manifest.schema_fields);
     leaves_.assign(binding.leaves.begin(), binding.leaves.end());
+    leaves_by_id_ = std::move(binding.leaves_by_id);
     arrow_properties.set_coerce_int96_timestamp_unit(binding.wants_nanos ? arrow::TimeUnit::NANO
                                                                          : arrow::TimeUnit::MICRO);
     Check(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(file),
@@ -220,13 +254,25 @@ class ParquetReader final : public FileReader {
     return offset >= slice_.begin && (offset < slice_.end || slice_.end == FileSlice::kToEnd);
   }
 
+  bool IsWanted(const parquet::RowGroupMetaData& group) const {
+    const auto range_of = [&](int id) {
+      const auto found = leaves_by_id_.find(id);
+      if (found == leaves_by_id_.end()) return ValueRange();
+      const auto& [leaf, type] = found->second;
+      return RangeOfChunk(*group.ColumnChunk(leaf), *metadata_->schema()->Column(leaf), type);
+    };
+    return !wants_ || wants_({next_row_, group.num_rows(), range_of});
+  }
+
   bool StartRowGroup(int max_rows) {
     for (; next_group_ < metadata_->num_row_groups(); ++next_group_) {
       const auto group = metadata_->RowGroup(next_group_);
       next_row_ = group_end_row_;
       if (group->num_rows() < 0 || group->num_rows() > metadata_->num_rows() - next_row_) break;
       group_end_row_ += group->num_rows();
-      if (group_end_row_ <= std::max(first_wanted_row_, next_row_) || !IsInSlice(*group)) continue;
+      if (group_end_row_ <= std::max(first_wanted_row_, next_row_) || !IsInSlice(*group) ||
+          !IsWanted(*group))
+        continue;
       batches_.reset();
       if (!leaves_.empty()) {
         reader_->set_batch_size(max_rows);
@@ -259,8 +305,7 @@ class ParquetReader final : public FileReader {
                                                 : std::min<int64_t>(rows_left, max_rows))};
     for (size_t i = 0; i < bound_.size(); ++i) {
       try {
-        batch.columns.push_back(
-            ReadColumn(bound_[i], wanted_[i].must_be_exact, stored.get(), batch.rows));
+        batch.columns.push_back(ReadColumn(bound_[i], wanted_[i], stored.get(), batch.rows));
       } catch (const Error& error) {
         throw error.Within(fmt::format("column '{}', in rows {} to {}", wanted_[i].name,
                                        next_row_ + 1, next_row_ + batch.rows));
@@ -272,12 +317,13 @@ class ParquetReader final : public FileReader {
     return batch.Slice(skipped, batch.rows - skipped);
   }
 
-  static Column ReadColumn(const Field& field, bool must_be_exact, const arrow::RecordBatch* stored,
-                           int rows) {
+  static Column ReadColumn(const Field& field, const ParquetField& wanted,
+                           const arrow::RecordBatch* stored, int rows) {
     const int index = stored != nullptr ? stored->schema()->GetFieldIndex(field.name) : -1;
-    if (must_be_exact && index >= 0) RefuseFineTimes(*stored->column_data(index));
+    if (wanted.must_be_exact && index >= 0) RefuseFineTimes(*stored->column_data(index));
     Column column = index < 0 ? Column::Nulls(field.type, rows)
                               : FromArrow(*stored->column_data(index), field.type);
+    column = FillAbsent(column, wanted, field);
     if (column.may_have_nulls() && !field.type.nullable()) {
       throw DataError("It is null, but is declared NOT NULL.");
     }
@@ -286,12 +332,14 @@ class ParquetReader final : public FileReader {
 
   FileSlice slice_;
   ParquetFields wanted_;
+  RowGroupFilter wants_;
   std::shared_ptr<ArrowInput> input_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   Schema bound_;
   std::vector<int> leaves_;
+  std::map<int, std::pair<int, Type>> leaves_by_id_;
   int next_group_ = 0;
   int64_t next_row_ = 0;
   int64_t group_end_row_ = 0;
@@ -301,8 +349,8 @@ class ParquetReader final : public FileReader {
 }  // namespace
 
 std::unique_ptr<FileReader> OpenParquet(Storage& storage, const FileSlice& slice,
-                                        const ParquetFields& wanted) {
-  return std::make_unique<ParquetReader>(storage, slice, wanted);
+                                        const ParquetFields& wanted, RowGroupFilter wants) {
+  return std::make_unique<ParquetReader>(storage, slice, wanted, std::move(wants));
 }
 
 }  // namespace moulin

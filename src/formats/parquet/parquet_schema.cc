@@ -111,6 +111,23 @@ Value DecodeBound(const parquet::ColumnDescriptor& column, const std::string& by
   }
 }
 
+// Whether the column's bounds are values of the type as they stand.
+bool BoundsSuit(const parquet::ColumnDescriptor& column, const Type& type) {
+  const LogicalType& logical = *column.logical_type();
+  const Physical::type physical = column.physical_type();
+  if (type.Is(TypeId::kDecimal)) return logical.is_decimal() && column.type_scale() == type.scale();
+  if (type.IsTimestamp()) {
+    const auto* stored = dynamic_cast<const parquet::TimestampLogicalType*>(&logical);
+    return stored != nullptr && stored->time_unit() == LogicalType::TimeUnit::MICROS;
+  }
+  if (type.Is(TypeId::kDate)) return logical.is_date();
+  if (type.IsString()) return logical.is_string();
+  if (type.IsFloating()) return physical == Physical::FLOAT || physical == Physical::DOUBLE;
+  return type.IsInteger() && (physical == Physical::INT32 || physical == Physical::INT64) &&
+         (logical.is_none() || logical.is_int()) &&
+         column.sort_order() == parquet::SortOrder::SIGNED;
+}
+
 ParquetColumnSummary SummariseColumn(const parquet::FileMetaData& footer, int index) {
   const parquet::ColumnDescriptor& column = *footer.schema()->Column(index);
   ParquetColumnSummary summary;
@@ -144,6 +161,23 @@ std::shared_ptr<GroupNode> MakeParquetSchema(const ParquetFields& fields,
     nodes.push_back(MakeNode(field, field.type.nullable(), settings));
   }
   return std::static_pointer_cast<GroupNode>(GroupNode::Make("table", Repetition::REQUIRED, nodes));
+}
+
+ValueRange RangeOfChunk(const parquet::ColumnChunkMetaData& chunk,
+                        const parquet::ColumnDescriptor& column, const Type& type) {
+  // It is absent where the writer is one that is known to have got it wrong.
+  const auto statistics = chunk.statistics();
+  ValueRange range;
+  if (!statistics) return range;
+  if (statistics->HasNullCount()) {
+    range.may_have_nulls = statistics->null_count() > 0;
+    range.may_have_values = statistics->null_count() != chunk.num_values();
+  }
+  if (statistics->HasMinMax() && BoundsSuit(column, type)) {
+    range.lowest = DecodeBound(column, statistics->EncodeMin());
+    range.highest = DecodeBound(column, statistics->EncodeMax());
+  }
+  return range;
 }
 
 ParquetSummary SummariseFooter(const parquet::FileMetaData& footer) {

@@ -5,6 +5,8 @@
 #include "formats/parquet/parquet_file.h"
 
 namespace parquet {
+class ColumnChunkMetaData;
+class ColumnDescriptor;
 class FileMetaData;
 namespace schema {
 class GroupNode;
@@ -18,5 +20,9 @@ std::shared_ptr<parquet::schema::GroupNode> MakeParquetSchema(const ParquetField
 
 // All but the file's size and the counts of NaN, which a footer does not hold.
 ParquetSummary SummariseFooter(const parquet::FileMetaData& footer);
+
+// What a chunk's statistics say of its values, once they are read as `type`.
+ValueRange RangeOfChunk(const parquet::ColumnChunkMetaData& chunk,
+                        const parquet::ColumnDescriptor& column, const Type& type);
 
 }  // namespace moulin

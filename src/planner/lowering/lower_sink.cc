@@ -72,6 +72,26 @@ const Rel* FindState(const Rel& rel) {
   return nullptr;
 }
 
+// Whether a node at or below `rel` forgets keys, and so inserts them again, or computes something
+// for an old row that it may not have computed for the row itself.
+bool IsInexact(const Rel& rel) {
+  const auto* aggregate = rel.As<logical::Aggregate>();
+  const auto* join = rel.As<logical::Join>();
+  const auto* scan = rel.As<logical::Scan>();
+  bool is_inexact = (aggregate != nullptr && aggregate->ttl_millis > 0) ||
+                    (join != nullptr && (join->ttl_millis[0] > 0 || join->ttl_millis[1] > 0 ||
+                                         (join->as_of && rel.retracts))) ||
+                    (scan != nullptr && scan->retracts &&
+                     std::ranges::count(scan->use.table.columns, TableColumn::Kind::kMetadata,
+                                        &TableColumn::kind) > 0);
+  if (std::ranges::any_of(rel.inputs, &Rel::retracts)) {
+    logical::Node node = rel.node;
+    ForEachExpr(node, [&](const ExprPtr& expr) { is_inexact |= !IsDeterministic(*expr); });
+  }
+  return is_inexact ||
+         std::ranges::any_of(rel.inputs, [](const RelPtr& input) { return IsInexact(*input); });
+}
+
 }  // namespace
 
 Flow Lowering::EnforceConstraints(Flow flow, const logical::Sink& sink, const ExprList& columns,
@@ -136,7 +156,8 @@ Flow Lowering::LowerNode(const logical::Sink& sink, const Rel& rel, const Column
 
   const std::string table = sink.use->name.ToString();
   const SinkNeeds needs = planning_.connectors.PlanSink(
-      *sink.use, {rel.input().retracts, planning_.settings, planning_.environment});
+      *sink.use, {rel.input().retracts, TtlMillis() > 0 || IsInexact(rel), planning_.settings,
+                  planning_.environment});
   TableUse use = *sink.use;
   use.table.options.insert(needs.options.begin(), needs.options.end());
   const Changelog accepted = planning_.connectors.MakeSink(use, sink.request)->accepted_changelog();
