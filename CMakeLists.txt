@@ -20,6 +20,7 @@ find_package(ZLIB REQUIRED)
 find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
 find_library(LZ4_LIBRARY lz4 REQUIRED)
+find_library(ORC_LIBRARY orc REQUIRED)
 find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
@@ -30,7 +31,9 @@ moulin_layer(data USES base LINKS Arrow::arrow_shared FastFloat::fast_float)
 moulin_layer(state USES data LINKS ${ROCKSDB_LIBRARY} ${LZ4_LIBRARY})
 moulin_layer(expr USES state
              LINKS ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY} OpenSSL::Crypto simdjson::simdjson)
-moulin_layer(formats USES data LINKS Parquet::parquet_shared simdjson::simdjson ${PCRE2_LIBRARY})
+moulin_layer(formats USES data
+             LINKS Parquet::parquet_shared simdjson::simdjson ZLIB::ZLIB ${ORC_LIBRARY}
+                   ${PCRE2_LIBRARY})
 moulin_layer(iceberg USES formats state LINKS roaring::roaring SQLite3::SQLite3 ZLIB::ZLIB)
 moulin_layer(runtime USES state)
 moulin_layer(table COLD USES runtime expr)

@@ -25,10 +25,38 @@ std::unique_ptr<arrow::util::Codec> MakeCodec(Compression compression) {
   if (compression == Compression::kZstd) return Checked(Codec::Create(arrow::Compression::ZSTD));
   if (compression == Compression::kBzip2) return Checked(Codec::Create(arrow::Compression::BZ2));
   arrow::util::GZipCodecOptions options;
+  // zlib's own default. Arrow's is 9, which takes several times as long for little gain.
+  options.compression_level = 6;
   if (compression == Compression::kRawDeflate) {
     options.gzip_format = arrow::util::GZipFormat::DEFLATE;
   }
   return Checked(Codec::Create(arrow::Compression::GZIP, options));
+}
+
+std::string CompressWith(arrow::util::Codec& codec, std::string_view input) {
+  std::string output(codec.MaxCompressedLen(std::ssize(input), BytesOf(input)), '\0');
+  output.resize(Checked(codec.Compress(std::ssize(input), BytesOf(input), std::ssize(output),
+                                       reinterpret_cast<uint8_t*>(output.data()))));
+  return output;
+}
+
+// Arrow has bzip2 only as a stream.
+std::string CompressBzip2(std::string_view input) {
+  const auto stream = Checked(MakeCodec(Compression::kBzip2)->MakeCompressor());
+  // The library's stated worst case.
+  std::string output(input.size() + input.size() / 100 + 600, '\0');
+  auto* const bytes = reinterpret_cast<uint8_t*>(output.data());
+  int64_t size = 0;
+  while (!input.empty()) {
+    const auto step = Checked(stream->Compress(std::ssize(input), BytesOf(input),
+                                               std::ssize(output) - size, bytes + size));
+    input.remove_prefix(step.bytes_read);
+    size += step.bytes_written;
+  }
+  const auto end = Checked(stream->End(std::ssize(output) - size, bytes + size));
+  MOULIN_CHECK(!end.should_retry);
+  output.resize(size + end.bytes_written);
+  return output;
 }
 
 }  // namespace
@@ -99,6 +127,8 @@ std::string DecompressSnappy(std::string_view input, size_t limit_bytes) {
     if ((input[i] & 0x80) == 0) break;
   }
   if (size > limit_bytes) throw DataError("A compressed block is over {} bytes.", limit_bytes);
+  // Snappy's longest copy takes 3 bytes for 64.
+  if (size > input.size() * 32) throw DataError("The compressed data is damaged.");
   std::string output(size, '\0');
   Checked(Checked(arrow::util::Codec::Create(arrow::Compression::SNAPPY))
               ->Decompress(std::ssize(input), BytesOf(input), std::ssize(output),
@@ -107,11 +137,12 @@ std::string DecompressSnappy(std::string_view input, size_t limit_bytes) {
 }
 
 std::string Compress(Compression compression, std::string_view input) {
-  const std::unique_ptr<arrow::util::Codec> codec = MakeCodec(compression);
-  std::string output(codec->MaxCompressedLen(std::ssize(input), BytesOf(input)), '\0');
-  output.resize(Checked(codec->Compress(std::ssize(input), BytesOf(input), std::ssize(output),
-                                        reinterpret_cast<uint8_t*>(output.data()))));
-  return output;
+  if (compression == Compression::kBzip2) return CompressBzip2(input);
+  return CompressWith(*MakeCodec(compression), input);
+}
+
+std::string CompressSnappy(std::string_view input) {
+  return CompressWith(*Checked(arrow::util::Codec::Create(arrow::Compression::SNAPPY)), input);
 }
 
 }  // namespace moulin

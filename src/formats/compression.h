@@ -34,6 +34,8 @@ class Decompressor {
 std::string Decompress(Compression compression, std::string_view input, size_t limit_bytes);
 std::string DecompressSnappy(std::string_view input, size_t limit_bytes);
 
+// Results may be joined end to end, but for kRawDeflate.
 std::string Compress(Compression compression, std::string_view input);
+std::string CompressSnappy(std::string_view input);
 
 }  // namespace moulin

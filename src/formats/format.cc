@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/avro/avro_format.h"
 #include "formats/cdc/cdc_formats.h"
 #include "formats/csv/csv_format.h"
 #include "formats/json/json_format.h"
+#include "formats/orc/orc_file.h"
 #include "formats/parquet/parquet_file.h"
 #include "formats/raw/raw_format.h"
 
@@ -38,8 +40,8 @@ std::vector<FileSlice> CutIntoSlices(const std::string& path, int64_t file_bytes
 
 const std::vector<Format>& AllFormats() {
   static const std::vector<Format> kFormats = {
-      CanalJsonFormat(),   CsvFormat(),     DebeziumJsonFormat(), JsonFormat(),
-      MaxwellJsonFormat(), ParquetFormat(), RawFormat(),
+      AvroFormat(),        CanalJsonFormat(), CsvFormat(),     DebeziumJsonFormat(), JsonFormat(),
+      MaxwellJsonFormat(), OrcFormat(),       ParquetFormat(), RawFormat(),
   };
   return kFormats;
 }

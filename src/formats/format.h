@@ -70,7 +70,7 @@ class InputFormat {
  public:
   virtual ~InputFormat() = default;
   // Whether slices that start anywhere in this file can find their first record for certain.
-  virtual bool CanSplit(std::string_view path) const = 0;
+  virtual bool CanSplit(Storage& storage, const std::string& path) const = 0;
   // Notes what Open needs to find the slice's bounds again if the file is edited meanwhile.
   virtual void MarkBounds(Storage& /*storage*/, FileSlice& /*slice*/) const {}
   virtual std::unique_ptr<FileReader> Open(Storage& storage, const FileSlice& slice) const = 0;
@@ -93,6 +93,8 @@ struct Format {
   // With their prefix, as in "csv.field-delimiter".
   OptionSpecs options;
   Changelog changelog = Changelog::kInsertOnly;
+  // Its files have a structure and codecs of their own, so two can't be joined byte for byte.
+  bool is_container = false;
   std::function<std::shared_ptr<const InputFormat>(const ReadRequest&)> make_input;
   std::function<OutputFormat(const Schema&, const OptionMap&)> make_output;
 };

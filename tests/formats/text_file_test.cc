@@ -63,7 +63,7 @@ TEST_F(TextFileTest, ReadsAndResumesCompressedFiles) {
     const Compression compression = *CompressionOfPath(path_);
     const std::string bytes = Compress(compression, "a\nb") + Compress(compression, "c\nd\n");
     EXPECT_THAT(Read("s STRING", bytes), ElementsAre("a", "bc", "d"));
-    EXPECT_FALSE(Input("s STRING")->CanSplit(path_));
+    EXPECT_FALSE(Input("s STRING")->CanSplit(Storage::Local(), path_));
     const auto reader = Input("s STRING")->Open(Storage::Local(), {path_});
     reader->Next(2);
     EXPECT_THAT(ReadSlice({.path = path_, .resume_at = reader->position()}), ElementsAre("d"));

@@ -73,7 +73,9 @@ class FileEnumerator final : public SplitQueue {
         std::max(total_bytes / context_.parallelism, scan_->min_split_bytes);
     for (const FileInfo& file : files) {
       const std::string details = ByteWriter().Int(file.size).Int(file.modified_millis).Finish();
-      const int64_t slice_bytes = scan_->input->CanSplit(file.path) ? split_bytes : file.size;
+      const bool is_split = file.size > split_bytes &&
+                            scan_->input->CanSplit(context_.environment.storage, file.path);
+      const int64_t slice_bytes = is_split ? split_bytes : file.size;
       for (FileSlice& slice : CutIntoSlices(file.path, file.size, slice_bytes)) {
         scan_->input->MarkBounds(context_.environment.storage, slice);
         Add(SliceSplit{slice, details}.Encode());

@@ -1,17 +1,13 @@
 #include "formats/avro/avro_container.h"
 
 #include "base/error.h"
-#include "formats/compression.h"
 
 namespace moulin {
 namespace {
 
 using Kind = AvroSchema::Kind;
 
-constexpr std::string_view kMagic("Obj\1", 4);
-constexpr size_t kSyncMarkerBytes = 16;
 constexpr size_t kBlockBytes = 1 << 20;
-constexpr size_t kMaxBlockBytes = 1 << 30;
 
 // Avro's long and bytes are encoded as ByteWriter's Int and Bytes.
 class DatumReader {
@@ -134,34 +130,24 @@ const AvroSchema& HeaderSchema() {
   return *kSchema;
 }
 
-std::string DecompressBlock(const std::string& codec, std::string_view block) {
-  constexpr size_t kChecksumBytes = 4;
-  if (codec == "null") return std::string(block);
-  if (codec == "deflate") return Decompress(Compression::kRawDeflate, block, kMaxBlockBytes);
-  if (codec == "zstandard") return Decompress(Compression::kZstd, block, kMaxBlockBytes);
-  if (codec == "bzip2") return Decompress(Compression::kBzip2, block, kMaxBlockBytes);
-  if (codec != "snappy") throw UserError("The Avro codec '{}' is not supported.", codec);
-  return DecompressSnappy(block.substr(0, block.size() - kChecksumBytes), kMaxBlockBytes);
-}
-
 }  // namespace
 
 AvroReader::AvroReader(std::string_view bytes) : rest_(bytes) {
-  if (!bytes.starts_with(kMagic)) throw DataError("It is not an Avro file.");
-  rest_.Raw(kMagic.size());
+  if (!bytes.starts_with(kAvroMagic)) throw DataError("It is not an Avro file.");
+  rest_.Raw(kAvroMagic.size());
   const Value header = DatumReader(rest_, bytes.size()).Read(HeaderSchema());
   for (const Value& entry : header.list())
     metadata_[entry.list()[0].bytes()] = entry.list()[1].bytes();
   metadata_.try_emplace("avro.codec", "null");
   schema_ = AvroSchema::Parse(metadata_["avro.schema"]);
-  sync_marker_ = rest_.Raw(kSyncMarkerBytes);
+  sync_marker_ = rest_.Raw(kAvroSyncBytes);
 }
 
 void AvroReader::ForEach(const std::function<void(const Value&)>& visit) {
   while (!rest_.AtEnd()) {
     int64_t count = rest_.Int();
-    const std::string block = DecompressBlock(metadata_["avro.codec"], rest_.Bytes());
-    if (rest_.Raw(kSyncMarkerBytes) != sync_marker_) throw DataError("An Avro block is malformed.");
+    const std::string block = DecompressAvroBlock(metadata_["avro.codec"], rest_.Bytes());
+    if (rest_.Raw(kAvroSyncBytes) != sync_marker_) throw DataError("An Avro block is malformed.");
     ByteReader bytes(block);
     DatumReader records(bytes, block.size());
     for (; count > 0; --count) visit(records.Read(*schema_));
@@ -174,11 +160,7 @@ AvroWriter::AvroWriter(const std::string& schema_json, AvroMetadata metadata)
       sync_marker_(fmt::format("{:016x}", HashBytes(schema_json))) {
   metadata["avro.schema"] = schema_json;
   metadata["avro.codec"] = "deflate";
-  Value::List entries;
-  for (const auto& [key, text] : metadata)
-    entries.emplace_back(Value::List{Value(key), Value(text)});
-  WriteDatum(file_.Raw(kMagic), HeaderSchema(), Value(std::move(entries)));
-  file_.Raw(sync_marker_);
+  file_.Raw(MakeAvroHeader(metadata, sync_marker_));
 }
 
 void AvroWriter::Add(const Value& record) {
@@ -191,7 +173,7 @@ void AvroWriter::Add(const Value& record) {
 
 void AvroWriter::EndBlock() {
   if (block_records_ == 0) return;
-  const std::string compressed = Compress(Compression::kRawDeflate, block_);
+  const std::string compressed = CompressAvroBlock("deflate", block_);
   file_.Int(block_records_).Bytes(compressed).Raw(sync_marker_);
   size_bytes_ += std::ssize(compressed);
   block_.clear();

@@ -1,21 +1,19 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "base/bytes.h"
 #include "data/value.h"
+#include "formats/avro/avro_block.h"
 #include "formats/avro/avro_schema.h"
 
 namespace moulin {
 
 // Avro object container files, for metadata: each record is boxed as a Value. A record is the list
 // of its fields, a map a list of (key, value) lists, and a union just its value.
-
-using AvroMetadata = std::map<std::string, std::string>;
 
 // `bytes` must outlive it. Any fault in them is an error.
 class AvroReader {

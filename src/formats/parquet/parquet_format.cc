@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "formats/parquet/parquet_file.h"
+#include "formats/stored_field.h"
 
 namespace moulin {
 namespace {
@@ -35,23 +36,6 @@ const Option<std::string> kInt64Timestamps({
     .choices = {"true"},
 });
 
-ParquetFields FieldsOf(const Schema& schema) {
-  return ParquetField::Of({"", Type::Row(schema)}).children;
-}
-
-class ParquetInput final : public InputFormat {
- public:
-  explicit ParquetInput(const Schema& wanted) : wanted_(FieldsOf(wanted)) {}
-
-  bool CanSplit(std::string_view /*path*/) const override { return true; }
-  std::unique_ptr<FileReader> Open(Storage& storage, const FileSlice& slice) const override {
-    return OpenParquet(storage, slice, wanted_);
-  }
-
- private:
-  ParquetFields wanted_;
-};
-
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
   const ParquetSettings settings{.codec = kCompression.Get(options),
                                  .row_group_bytes = kBlockSize.Get(options).bytes,
@@ -78,8 +62,12 @@ Format ParquetFormat() {
       .name = "parquet",
       .description = "Apache Parquet. Columns are found by name, and one that is absent is NULL.",
       .options = {&kCompression, &kBlockSize, &kPageSize, &kUtcTimeZone, &kInt64Timestamps},
+      .is_container = true,
       .make_input =
-          [](const ReadRequest& request) { return std::make_shared<ParquetInput>(request.wanted); },
+          [](const ReadRequest& request) {
+            return InputByName([](auto&... arguments) { return OpenParquet(arguments...); },
+                               request.wanted);
+          },
       .make_output = MakeOutput};
 }
 

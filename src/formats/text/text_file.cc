@@ -199,7 +199,7 @@ class TextInputFormat final : public InputFormat {
     make_decoder_();  // A decoder refuses a schema or options as it is made.
   }
 
-  bool CanSplit(std::string_view path) const override {
+  bool CanSplit(Storage& /*storage*/, const std::string& path) const override {
     return traits_.splits_at_lines && !CompressionOfPath(path);
   }
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "formats/format.h"
+
+namespace moulin {
+
+Format AvroFormat();
+
+}  // namespace moulin
