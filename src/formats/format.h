@@ -13,6 +13,7 @@
 #include "base/options.h"
 #include "base/storage.h"
 #include "data/batch.h"
+#include "formats/record_codec.h"
 
 namespace moulin {
 
@@ -97,6 +98,11 @@ struct Format {
   bool is_container = false;
   std::function<std::shared_ptr<const InputFormat>(const ReadRequest&)> make_input;
   std::function<OutputFormat(const Schema&, const OptionMap&)> make_output;
+  // For a format whose records can be messages, one each.
+  std::function<std::unique_ptr<RecordDecoder>(const ReadRequest&)> make_decoder;
+  std::function<std::unique_ptr<RecordEncoder>(const Schema&, const OptionMap&)> make_encoder;
+  // Whether a null message stands for a NULL in the one column, and not for no row.
+  bool has_null_message = false;
 };
 
 const std::vector<Format>& AllFormats();

@@ -34,6 +34,9 @@ class RecordDecoder {
   virtual std::optional<BadRecord> Decode(Records records) = 0;
   // The rows decoded since the last call.
   virtual Batch Finish() = 0;
+  // For each row that Finish will give, a place in the record that it came from. Only a decoder of
+  // messages need keep them.
+  virtual const std::vector<const char*>& origins() const = 0;
 };
 
 class RecordEncoder {
@@ -41,6 +44,17 @@ class RecordEncoder {
   virtual ~RecordEncoder() = default;
   // Appends a record and a line feed for each row.
   virtual void Encode(const Batch& batch, std::string& out) = 0;
+  // From now on, where each record ends in `out` is added to `ends`.
+  void TrackEnds(std::vector<size_t>& ends) { ends_ = &ends; }
+
+ protected:
+  void EndRecord(std::string& out) {
+    if (ends_ != nullptr) ends_->push_back(out.size());
+    out += '\n';
+  }
+
+ private:
+  std::vector<size_t>* ends_ = nullptr;
 };
 
 }  // namespace moulin

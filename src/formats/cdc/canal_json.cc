@@ -49,6 +49,7 @@ class CanalFilter final : public RecordDecoder {
   }
 
   Batch Finish() override { return decoder_->Finish(); }
+  const std::vector<const char*>& origins() const override { return decoder_->origins(); }
 
  private:
   bool IsIncluded(const Batch& names, int event) const {
@@ -103,22 +104,27 @@ class CanalDecoder final : public EnvelopeDecoder {
   }
 };
 
+std::unique_ptr<RecordDecoder> MakeDecoderFor(const ReadRequest& request) {
+  const bool ignores_errors = kOptions.ignore_parse_errors.Get(request.options);
+  return std::make_unique<CanalFilter>(
+      std::make_unique<CanalDecoder>(request.wanted, ignores_errors), request.options);
+}
+
+std::unique_ptr<RecordEncoder> MakeEncoderFor(const Schema& schema, const OptionMap& options) {
+  return MakeEnvelopeEncoder(schema, kOptions.WriteSettings(options),
+                             {.before_insert = R"({"data":[)",
+                              .after_insert = R"(],"type":"INSERT"})",
+                              .before_delete = R"({"data":[)",
+                              .after_delete = R"(],"type":"DELETE"})"});
+}
+
 std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
-  return TextInput(
-      [request] {
-        const bool ignores_errors = kOptions.ignore_parse_errors.Get(request.options);
-        return std::make_unique<CanalFilter>(
-            std::make_unique<CanalDecoder>(request.wanted, ignores_errors), request.options);
-      },
-      {});
+  return TextInput([request] { return MakeDecoderFor(request); }, {});
 }
 
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
-  return EnvelopeOutput(schema, kOptions.WriteSettings(options),
-                        {.before_insert = R"({"data":[)",
-                         .after_insert = R"(],"type":"INSERT"})",
-                         .before_delete = R"({"data":[)",
-                         .after_delete = R"(],"type":"DELETE"})"});
+  MakeEncoderFor(schema, options);  // refuses now what can't be written
+  return TextOutput([schema, options] { return MakeEncoderFor(schema, options); });
 }
 
 }  // namespace
@@ -131,7 +137,9 @@ Format CanalJsonFormat() {
           .options = specs,
           .changelog = Changelog::kRetract,
           .make_input = MakeInput,
-          .make_output = MakeOutput};
+          .make_output = MakeOutput,
+          .make_decoder = MakeDecoderFor,
+          .make_encoder = MakeEncoderFor};
 }
 
 }  // namespace moulin

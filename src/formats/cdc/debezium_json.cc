@@ -52,28 +52,33 @@ class DebeziumDecoder final : public EnvelopeDecoder {
   bool is_wrapped_;
 };
 
-std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
-  return TextInput(
-      [request] {
-        return std::make_unique<DebeziumDecoder>(request.wanted,
-                                                 kSchemaInclude.Get(request.options),
-                                                 kOptions.ignore_parse_errors.Get(request.options));
-      },
-      {});
+std::unique_ptr<RecordDecoder> MakeDecoderFor(const ReadRequest& request) {
+  const bool ignores_errors = kOptions.ignore_parse_errors.Get(request.options);
+  return std::make_unique<DebeziumDecoder>(request.wanted, kSchemaInclude.Get(request.options),
+                                           ignores_errors);
 }
 
-OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
+std::unique_ptr<RecordEncoder> MakeEncoderFor(const Schema& schema, const OptionMap& options) {
   if (kSchemaInclude.Get(options)) {
     throw UserError("Option '{}' can't be true for writing.", kSchemaInclude.key);
   }
   const JsonWriteSettings settings = kOptions.WriteSettings(options);
   const bool omits_nulls = settings.omit_null_fields;
-  return EnvelopeOutput(
+  return MakeEnvelopeEncoder(
       schema, settings,
       {.before_insert = omits_nulls ? R"({"after":)" : R"({"before":null,"after":)",
        .after_insert = R"(,"op":"c"})",
        .before_delete = R"({"before":)",
        .after_delete = omits_nulls ? R"(,"op":"d"})" : R"(,"after":null,"op":"d"})"});
+}
+
+std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
+  return TextInput([request] { return MakeDecoderFor(request); }, {});
+}
+
+OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
+  MakeEncoderFor(schema, options);  // refuses now what can't be written
+  return TextOutput([schema, options] { return MakeEncoderFor(schema, options); });
 }
 
 }  // namespace
@@ -86,7 +91,9 @@ Format DebeziumJsonFormat() {
           .options = specs,
           .changelog = Changelog::kRetract,
           .make_input = MakeInput,
-          .make_output = MakeOutput};
+          .make_output = MakeOutput,
+          .make_decoder = MakeDecoderFor,
+          .make_encoder = MakeEncoderFor};
 }
 
 }  // namespace moulin

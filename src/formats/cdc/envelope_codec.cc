@@ -1,7 +1,5 @@
 #include "formats/cdc/envelope_codec.h"
 
-#include "formats/text/text_file.h"
-
 namespace moulin {
 namespace {
 
@@ -16,7 +14,7 @@ class EnvelopeEncoder final : public RecordEncoder {
       out += is_delete ? text_.before_delete : text_.before_insert;
       json_.AppendObject(out, batch, row);
       out += is_delete ? text_.after_delete : text_.after_insert;
-      out += '\n';
+      EndRecord(out);
     }
   }
 
@@ -45,7 +43,10 @@ std::optional<BadRecord> EnvelopeDecoder::Decode(Records records) {
   for (int event = 0; event < events.rows; ++event) {
     const int rows_before = changes_.rows();
     std::optional<std::string> complaint = Unwrap(events.columns, event);
-    if (!complaint) continue;
+    if (!complaint) {
+      origins_.resize(changes_.rows(), origins[event]);
+      continue;
+    }
     changes_.Truncate(rows_before);
     if (!ignores_errors_) return BadRecord{origins[event], std::move(*complaint)};
   }
@@ -78,9 +79,10 @@ void EnvelopeDecoder::AddPartialUpdate(const Column& old_rows, int old_row, cons
   AddChange(RowKind::kUpdateAfter, rows, row);
 }
 
-OutputFormat EnvelopeOutput(const Schema& schema, const JsonWriteSettings& settings,
-                            const EnvelopeText& text) {
-  return TextOutput([=] { return std::make_unique<EnvelopeEncoder>(schema, settings, text); });
+std::unique_ptr<RecordEncoder> MakeEnvelopeEncoder(const Schema& schema,
+                                                   const JsonWriteSettings& settings,
+                                                   const EnvelopeText& text) {
+  return std::make_unique<EnvelopeEncoder>(schema, settings, text);
 }
 
 }  // namespace moulin

@@ -15,7 +15,11 @@ namespace moulin {
 class EnvelopeDecoder : public RecordDecoder {
  public:
   std::optional<BadRecord> Decode(Records records) final;
-  Batch Finish() final { return changes_.Finish(); }
+  Batch Finish() final {
+    origins_.clear();
+    return changes_.Finish();
+  }
+  const std::vector<const char*>& origins() const final { return origins_; }
 
  protected:
   EnvelopeDecoder(const Schema& envelope, const Schema& wanted, bool ignores_errors);
@@ -37,6 +41,7 @@ class EnvelopeDecoder : public RecordDecoder {
  private:
   JsonDecoder json_;
   BatchBuilder changes_;
+  std::vector<const char*> origins_;
   bool ignores_errors_;
 };
 
@@ -48,7 +53,8 @@ struct EnvelopeText {
   std::string after_delete;
 };
 
-OutputFormat EnvelopeOutput(const Schema& schema, const JsonWriteSettings& settings,
-                            const EnvelopeText& text);
+std::unique_ptr<RecordEncoder> MakeEnvelopeEncoder(const Schema& schema,
+                                                   const JsonWriteSettings& settings,
+                                                   const EnvelopeText& text);
 
 }  // namespace moulin

@@ -36,18 +36,26 @@ class MaxwellDecoder final : public EnvelopeDecoder {
   }
 };
 
-std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
+std::unique_ptr<RecordDecoder> MakeDecoderFor(const ReadRequest& request) {
   const bool ignores_errors = kOptions.ignore_parse_errors.Get(request.options);
-  return TextInput([=] { return std::make_unique<MaxwellDecoder>(request.wanted, ignores_errors); },
-                   {});
+  return std::make_unique<MaxwellDecoder>(request.wanted, ignores_errors);
+}
+
+std::unique_ptr<RecordEncoder> MakeEncoderFor(const Schema& schema, const OptionMap& options) {
+  return MakeEnvelopeEncoder(schema, kOptions.WriteSettings(options),
+                             {.before_insert = R"({"data":)",
+                              .after_insert = R"(,"type":"insert"})",
+                              .before_delete = R"({"data":)",
+                              .after_delete = R"(,"type":"delete"})"});
+}
+
+std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
+  return TextInput([request] { return MakeDecoderFor(request); }, {});
 }
 
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
-  return EnvelopeOutput(schema, kOptions.WriteSettings(options),
-                        {.before_insert = R"({"data":)",
-                         .after_insert = R"(,"type":"insert"})",
-                         .before_delete = R"({"data":)",
-                         .after_delete = R"(,"type":"delete"})"});
+  MakeEncoderFor(schema, options);  // refuses now what can't be written
+  return TextOutput([schema, options] { return MakeEncoderFor(schema, options); });
 }
 
 }  // namespace
@@ -58,7 +66,9 @@ Format MaxwellJsonFormat() {
           .options = kOptions.Specs(),
           .changelog = Changelog::kRetract,
           .make_input = MakeInput,
-          .make_output = MakeOutput};
+          .make_output = MakeOutput,
+          .make_decoder = MakeDecoderFor,
+          .make_encoder = MakeEncoderFor};
 }
 
 }  // namespace moulin

@@ -41,9 +41,12 @@ class CsvDecoder final : public RecordDecoder {
   }
 
   std::optional<BadRecord> Decode(Records records) override {
-    for (const std::string_view record : records) {
+    for (std::string_view record : records) {
+      if (dialect_.is_of_messages && record.ends_with('\n'))
+        record.remove_suffix(record.ends_with("\r\n") ? 2 : 1);
       if (IsBlank(record) || splitter_.IsComment(record)) continue;
       std::optional<BadRecord> bad = ReadRecord(record);
+      if (!bad && dialect_.is_of_messages) origins_.push_back(record.data());
       if (!bad) continue;
       rows_.Truncate(rows_.rows());
       if (!dialect_.ignores_errors) return bad;
@@ -51,7 +54,11 @@ class CsvDecoder final : public RecordDecoder {
     return std::nullopt;
   }
 
-  Batch Finish() override { return rows_.Finish(); }
+  Batch Finish() override {
+    origins_.clear();
+    return rows_.Finish();
+  }
+  const std::vector<const char*>& origins() const override { return origins_; }
 
  private:
   // With one column, an empty line is a row.
@@ -165,6 +172,7 @@ class CsvDecoder final : public RecordDecoder {
   BatchBuilder rows_;
   std::vector<CsvSplitter::Cell> cells_;
   std::vector<std::string_view> parts_;
+  std::vector<const char*> origins_;
   std::string complaint_;
 };
 

@@ -27,7 +27,7 @@ class CsvEncoder final : public RecordEncoder {
         if (i > 0) out += dialect_.delimiter;
         AppendCell(out, schema_[i], batch.columns[i], row);
       }
-      out += '\n';
+      EndRecord(out);
     }
   }
 

@@ -130,6 +130,18 @@ std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
                    {.splits_at_lines = !dialect.quote && !dialect.escape});
 }
 
+std::unique_ptr<RecordDecoder> MakeMessageDecoder(const ReadRequest& request) {
+  CheckTypes(request.stored);
+  CsvDialect dialect = ReadDialect(request.options);
+  dialect.is_of_messages = true;
+  return MakeCsvDecoder(request.stored, request.wanted, dialect);
+}
+
+std::unique_ptr<RecordEncoder> MakeMessageEncoder(const Schema& schema, const OptionMap& options) {
+  CheckTypes(schema);
+  return MakeCsvEncoder(schema, ReadDialect(options));
+}
+
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
   CheckTypes(schema);
   return TextOutput(
@@ -144,7 +156,9 @@ Format CsvFormat() {
           .options = {&kDelimiter, &kDisableQuote, &kQuote, &kAllowComments, &kIgnoreErrors,
                       &kElementDelimiter, &kEscape, &kNullLiteral, &kScientificDecimals},
           .make_input = MakeInput,
-          .make_output = MakeOutput};
+          .make_output = MakeOutput,
+          .make_decoder = MakeMessageDecoder,
+          .make_encoder = MakeMessageEncoder};
 }
 
 }  // namespace moulin

@@ -18,6 +18,8 @@ struct CsvDialect {
   bool allows_comments = false;
   bool ignores_errors = false;
   bool scientific_decimals = false;
+  // A message may end with a line end, which is not a part of its last field.
+  bool is_of_messages = false;
 };
 
 std::unique_ptr<RecordDecoder> MakeCsvDecoder(const Schema& stored, const Schema& wanted,

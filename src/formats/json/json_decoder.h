@@ -33,7 +33,7 @@ class JsonDecoder final : public RecordDecoder {
   std::optional<BadRecord> Decode(Records records) override;
   Batch Finish() override;
   // Where each row that Finish will give starts in its record.
-  const std::vector<const char*>& origins() const { return origins_; }
+  const std::vector<const char*>& origins() const override { return origins_; }
 
  private:
   struct Node;

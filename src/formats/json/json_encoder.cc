@@ -43,7 +43,7 @@ JsonEncoder::Node JsonEncoder::MakeNode(const Field& field) {
 void JsonEncoder::Encode(const Batch& batch, std::string& out) {
   for (int row = 0; row < batch.rows; ++row) {
     AppendObject(out, batch, row);
-    out += '\n';
+    EndRecord(out);
   }
 }
 

@@ -19,7 +19,7 @@ const Option<bool> kJsonParser({
     .description = "Chooses between Flink's two JSON parsers. Moulin has one, for either value.",
 });
 
-std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
+JsonReadSettings ReadSettings(const ReadRequest& request) {
   const JsonReadSettings settings{
       .ignore_errors = kOptions.ignore_parse_errors.Get(request.options),
       .fail_on_missing_field = kFailOnMissingField.Get(request.options),
@@ -28,9 +28,25 @@ std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
     throw UserError("Options '{}' and '{}' can't both be true.", kFailOnMissingField.key,
                     kOptions.ignore_parse_errors.key);
   }
-  return TextInput([wanted = request.wanted,
-                    settings] { return std::make_unique<JsonDecoder>(wanted, settings); },
-                   {.splits_at_lines = true});
+  return settings;
+}
+
+std::unique_ptr<RecordDecoder> MakeMessageDecoder(const ReadRequest& request) {
+  JsonReadSettings settings = ReadSettings(request);
+  settings.track_origins = true;
+  return std::make_unique<JsonDecoder>(request.wanted, settings);
+}
+
+std::unique_ptr<RecordEncoder> MakeMessageEncoder(const Schema& schema, const OptionMap& options) {
+  return std::make_unique<JsonEncoder>(schema, kOptions.WriteSettings(options));
+}
+
+std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
+  return TextInput(
+      [wanted = request.wanted, settings = ReadSettings(request)] {
+        return std::make_unique<JsonDecoder>(wanted, settings);
+      },
+      {.splits_at_lines = true});
 }
 
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
@@ -102,7 +118,9 @@ Format JsonFormat() {
           .description = "One JSON object a line.",
           .options = specs,
           .make_input = MakeInput,
-          .make_output = MakeOutput};
+          .make_output = MakeOutput,
+          .make_decoder = MakeMessageDecoder,
+          .make_encoder = MakeMessageEncoder};
 }
 
 }  // namespace moulin

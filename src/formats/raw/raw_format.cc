@@ -67,11 +67,15 @@ class RawDecoder final : public RecordDecoder {
       } else {
         values_.AppendBytes(record);
       }
+      origins_.push_back(record.data());
     }
     return std::nullopt;
   }
 
+  const std::vector<const char*>& origins() const override { return origins_; }
+
   Batch Finish() override {
+    origins_.clear();
     Batch batch{.rows = values_.size()};
     batch.columns.assign(is_wanted_ ? 1 : 0, values_.Finish());
     return batch;
@@ -98,6 +102,7 @@ class RawDecoder final : public RecordDecoder {
   RawColumn column_;
   bool is_wanted_;
   ColumnBuilder values_;
+  std::vector<const char*> origins_;
   std::string text_;
 };
 
@@ -122,7 +127,7 @@ class RawEncoder final : public RecordEncoder {
       } else {
         out += values.BytesAt(row);
       }
-      out += '\n';
+      EndRecord(out);
     }
   }
 
@@ -147,6 +152,15 @@ std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
                    {.splits_at_lines = true, .is_utf8 = column.is_utf8()});
 }
 
+std::unique_ptr<RecordDecoder> MakeMessageDecoder(const ReadRequest& request) {
+  return std::make_unique<RawDecoder>(RawColumn(request.stored, request.options),
+                                      !request.wanted.empty());
+}
+
+std::unique_ptr<RecordEncoder> MakeMessageEncoder(const Schema& schema, const OptionMap& options) {
+  return std::make_unique<RawEncoder>(RawColumn(schema, options));
+}
+
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
   const RawColumn column(schema, options);
   return TextOutput([=] { return std::make_unique<RawEncoder>(column); });
@@ -159,7 +173,10 @@ Format RawFormat() {
           .description = "Each line is the value of the table's one column.",
           .options = {&kCharset, &kEndianness},
           .make_input = MakeInput,
-          .make_output = MakeOutput};
+          .make_output = MakeOutput,
+          .make_decoder = MakeMessageDecoder,
+          .make_encoder = MakeMessageEncoder,
+          .has_null_message = true};
 }
 
 }  // namespace moulin
