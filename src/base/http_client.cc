@@ -51,6 +51,17 @@ void Sign(CURL* curl, const HttpRequest::Signing& signing) {
   curl_easy_setopt(curl, CURLOPT_PASSWORD, signing.keys.secret.c_str());
 }
 
+void SetCertificates(CURL* curl, const HttpRequest& request) {
+  if (!request.authorities_path.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, request.authorities_path.c_str());
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  }
+  if (request.identity_path.empty()) return;
+  curl_easy_setopt(curl, CURLOPT_SSLCERT, request.identity_path.c_str());
+  curl_easy_setopt(curl, CURLOPT_SSLCERTTYPE, "P12");
+  curl_easy_setopt(curl, CURLOPT_KEYPASSWD, request.identity_password.c_str());
+}
+
 }  // namespace
 
 HttpClient::HttpClient() : handle_(NewHandle(), curl_easy_cleanup) { MOULIN_CHECK(handle_); }
@@ -81,10 +92,12 @@ HttpResponse HttpClient::Send(const HttpRequest& request) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
   }
   if (request.signing) Sign(curl, *request.signing);
+  SetCertificates(curl, request);
 
   if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
     const bool is_mistake = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
-                            code == CURLE_PEER_FAILED_VERIFICATION;
+                            code == CURLE_PEER_FAILED_VERIFICATION ||
+                            code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM;
     const bool was_not_sent = code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST;
     const ErrorKind kind = is_mistake                      ? ErrorKind::kUser
                            : is_repeatable || was_not_sent ? ErrorKind::kRetryable

@@ -24,6 +24,11 @@ struct HttpRequest {
   // With AWS Signature Version 4.
   std::optional<Signing> signing;
   Duration timeout{60'000};
+  // If not empty: a PEM file of the authorities to trust, and a PKCS12 file of the client's own
+  // key.
+  std::string authorities_path;
+  std::string identity_path;
+  std::string identity_password;
 };
 
 struct HttpResponse {

@@ -40,8 +40,9 @@ std::vector<FileSlice> CutIntoSlices(const std::string& path, int64_t file_bytes
 
 const std::vector<Format>& AllFormats() {
   static const std::vector<Format> kFormats = {
-      AvroFormat(),        CanalJsonFormat(), CsvFormat(),     DebeziumJsonFormat(), JsonFormat(),
-      MaxwellJsonFormat(), OrcFormat(),       ParquetFormat(), RawFormat(),
+      AvroFormat(),         AvroConfluentFormat(), CanalJsonFormat(), CsvFormat(),
+      DebeziumAvroFormat(), DebeziumJsonFormat(),  JsonFormat(),      MaxwellJsonFormat(),
+      OrcFormat(),          ParquetFormat(),       RawFormat(),
   };
   return kFormats;
 }

@@ -48,6 +48,8 @@ FileTable::FileTable(const TableDefinition& table)
       format(&FindFormat(kFormat.Get(table.options))),
       partitions(PartitionColumns(table), kDefaultPartition.Get(table.options)) {
   if (kPath.Get(table.options).empty()) throw UserError("Option '{}' is empty.", kPath.key);
+  if (!format->make_input)
+    throw UserError("The format '{}' is for messages, not files.", format->name);
   for (const Field& column : table.PhysicalSchema()) {
     if (!FindField(partitions.columns(), column.name)) stored.push_back(column);
   }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "formats/avro/avro_encoder.h"
 #include "formats/avro/avro_file.h"
+#include "formats/avro/avro_messages.h"
 #include "formats/stored_field.h"
 
 namespace moulin {
@@ -33,6 +34,21 @@ OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
   };
 }
 
+// A message does not say its schema, so it must be the table's.
+std::string MessageSchema(const Schema& schema, const OptionMap& options) {
+  if (kCodec.IsSet(options)) throw UserError("Option '{}' is only for files.", kCodec.key);
+  return DeriveAvroSchema(schema, kLegacyTimestamps.Get(options));
+}
+
+std::unique_ptr<RecordDecoder> MakeMessageDecoder(const ReadRequest& request) {
+  return MakeBareAvroDecoder(MessageSchema(request.stored, request.options),
+                             FieldsOf(request.wanted));
+}
+
+std::unique_ptr<RecordEncoder> MakeMessageEncoder(const Schema& schema, const OptionMap& options) {
+  return MakeAvroMessageEncoder(MessageSchema(schema, options), schema, {});
+}
+
 }  // namespace
 
 Format AvroFormat() {
@@ -44,7 +60,9 @@ Format AvroFormat() {
           .is_container = true,
           .make_input =
               [](const ReadRequest& request) { return InputByName(OpenAvro, request.wanted); },
-          .make_output = MakeOutput};
+          .make_output = MakeOutput,
+          .make_decoder = MakeMessageDecoder,
+          .make_encoder = MakeMessageEncoder};
 }
 
 }  // namespace moulin

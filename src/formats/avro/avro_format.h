@@ -5,5 +5,7 @@
 namespace moulin {
 
 Format AvroFormat();
+Format AvroConfluentFormat();
+Format DebeziumAvroFormat();
 
 }  // namespace moulin

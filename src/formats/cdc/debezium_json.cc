@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "formats/cdc/cdc_formats.h"
+#include "formats/cdc/debezium_event.h"
 #include "formats/cdc/envelope_codec.h"
 #include "formats/json/json_format.h"
-#include "formats/text/bad_text.h"
 #include "formats/text/text_file.h"
 
 namespace moulin {
@@ -35,17 +35,10 @@ class DebeziumDecoder final : public EnvelopeDecoder {
     const std::string_view operation = TextAt(fields[2], event);
     if (operation.empty())
       return fmt::format("The event has no 'op'. Check '{}'.", kSchemaInclude.key);
-    const bool is_update = operation == "u";
-    const bool removes = is_update || operation == "d";
-    const bool adds = is_update || operation == "c" || operation == "r";
-    if (!removes && !adds) return fmt::format("Unknown 'op' {}.", Excerpt(operation));
-    if (removes && before.IsNull(event)) {
-      return "An update or delete has no 'before'. On PostgreSQL, set the table's REPLICA "
-             "IDENTITY to FULL.";
-    }
-    if (adds && after.IsNull(event)) return "An insert or update has no 'after'.";
-    if (removes) AddChange(is_update ? RowKind::kUpdateBefore : RowKind::kDelete, before, event);
-    if (adds) AddChange(is_update ? RowKind::kUpdateAfter : RowKind::kInsert, after, event);
+    const DebeziumEvent meaning(operation, !before.IsNull(event), !after.IsNull(event));
+    if (meaning.complaint) return meaning.complaint;
+    if (meaning.before_kind) AddChange(*meaning.before_kind, before, event);
+    if (meaning.after_kind) AddChange(*meaning.after_kind, after, event);
     return std::nullopt;
   }
 
