@@ -59,6 +59,22 @@ std::string CompressBzip2(std::string_view input) {
   return output;
 }
 
+class CompressedFile final : public OutputFile {
+ public:
+  CompressedFile(Compression compression, std::unique_ptr<OutputFile> file)
+      : compression_(compression), file_(std::move(file)) {}
+
+  void Append(std::string_view bytes) override {
+    if (!bytes.empty()) file_->Append(Compress(compression_, bytes));
+  }
+  void Close() override { file_->Close(); }
+  int64_t buffered_bytes() const override { return file_->buffered_bytes(); }
+
+ private:
+  Compression compression_;
+  std::unique_ptr<OutputFile> file_;
+};
+
 }  // namespace
 
 std::optional<Compression> CompressionOfPath(std::string_view path) {
@@ -143,6 +159,10 @@ std::string Compress(Compression compression, std::string_view input) {
 
 std::string CompressSnappy(std::string_view input) {
   return CompressWith(*Checked(arrow::util::Codec::Create(arrow::Compression::SNAPPY)), input);
+}
+
+std::unique_ptr<OutputFile> Compressing(Compression compression, std::unique_ptr<OutputFile> file) {
+  return std::make_unique<CompressedFile>(compression, std::move(file));
 }
 
 }  // namespace moulin

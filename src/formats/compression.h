@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/storage.h"
+
 namespace moulin {
 
 enum class Compression : uint8_t { kGzip, kRawDeflate, kZstd, kBzip2 };
@@ -37,5 +39,8 @@ std::string DecompressSnappy(std::string_view input, size_t limit_bytes);
 // Results may be joined end to end, but for kRawDeflate.
 std::string Compress(Compression compression, std::string_view input);
 std::string CompressSnappy(std::string_view input);
+
+// Compresses each Append on its own, so they should be large.
+std::unique_ptr<OutputFile> Compressing(Compression compression, std::unique_ptr<OutputFile> file);
 
 }  // namespace moulin

@@ -307,13 +307,8 @@ std::string CanonicalKey(const std::string& key) {
 }
 
 void RefuseUnsupported(const std::string& key) {
-  static constexpr std::string_view kPrefixes[] = {"auto-compaction",
-                                                   "compaction.file-size",
-                                                   "high-availability",
-                                                   "partition.time-extractor.",
+  static constexpr std::string_view kPrefixes[] = {"high-availability",
                                                    "scan.watermark.alignment.",
-                                                   "sink.partition-commit.",
-                                                   "sink.shuffle-by-partition.",
                                                    "table.builtin-",
                                                    "table.column-expansion-strategy",
                                                    "table.exec.emit.",

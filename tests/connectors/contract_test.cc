@@ -20,6 +20,11 @@ class ContractTest : public ConnectorTest, public testing::WithParamInterface<st
                        {"format", GetParam()},
                        {"path", path},
                        {"source.min-split-size", "1"}};
+    if (GetParam().starts_with("compacted_")) {
+      files["format"] = GetParam().substr(GetParam().find('_') + 1);
+      files["auto-compaction"] = "true";
+      files["sink.partition-commit.policy.kind"] = "success-file";
+    }
     if (GetParam() == "parquet") files["parquet.block.size"] = "1";
     return Table(kNumbered, GetParam() == "iceberg" ? iceberg : files, {{"k"}});
   }
@@ -126,7 +131,8 @@ TEST_P(ContractTest, AnAbandonedWriterLeavesNothingBehind) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, ContractTest,
-                         testing::Values("csv", "json", "debezium-json", "parquet", "iceberg"));
+                         testing::Values("csv", "json", "debezium-json", "parquet", "avro", "orc",
+                                         "compacted_csv", "iceberg"));
 
 }  // namespace
 }  // namespace moulin

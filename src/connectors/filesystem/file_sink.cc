@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "connectors/filesystem/file_committer.h"
 #include "connectors/filesystem/file_table.h"
+#include "formats/compression.h"
 #include "formats/fanout_writer.h"
 
 namespace moulin {
@@ -32,10 +33,32 @@ const Option<Duration> kCheckInterval({
     .description = "The longest wait between checks of those times. Moulin checks at each write.",
     .minimum = 1,
 });
+const Option<bool> kAutoCompaction({
+    .key = "auto-compaction",
+    .default_text = "false",
+    .description = "Merge each checkpoint's small files before they become visible.",
+});
+const Option<ByteSize> kCompactedSize({
+    .key = "compaction.file-size",
+    .description = "The size that files are merged up to. By default, the rolling policy's.",
+    .minimum = 1,
+});
+const Option<bool> kShuffleByPartition({
+    .key = "sink.shuffle-by-partition.enable",
+    .default_text = "false",
+    .description = "Send each partition's rows to one writer, which makes fewer files.",
+});
+const Option<std::string> kCompression({
+    .key = "sink.compression",
+    .default_text = "none",
+    .description = "Compress written text files, whose names then end in '.gz' or '.zst'.",
+    .choices = {"none", "gzip", "zstd"},
+});
 
 struct FileWritePlan {
   FileTable table;
   OutputFormat output;
+  std::string extension;
   // Positions in the batches that the sink is given.
   std::vector<int> stored_columns;
   std::vector<int> partition_columns;
@@ -49,9 +72,8 @@ class FileSinkWriter final : public SinkWriter {
   FileSinkWriter(std::shared_ptr<const FileWritePlan> plan, const SubtaskContext& context)
       : plan_(std::move(plan)),
         environment_(context.environment),
-        // Names sort in the order of writing, which is the order that changelogs are read in.
-        name_prefix_(fmt::format("part-{:013}-{}-{}", environment_.clock.NowMillis(),
-                                 environment_.make_random().Uuid(), context.subtask)),
+        name_prefix_(fmt::format("{}-{}", PartPrefix(environment_.clock.NowMillis(), environment_),
+                                 context.subtask)),
         files_(
             environment_.memory,
             {.file_bytes = plan_->file_bytes,
@@ -83,8 +105,13 @@ class FileSinkWriter final : public SinkWriter {
   std::unique_ptr<FileWriter> Open(const Value::List& partition) {
     const std::string folder =
         JoinPath(plan_->table.root, plan_->table.partitions.ToPath(partition));
-    paths_.push_back(JoinPath(folder, fmt::format("{}-{:08}", name_prefix_, file_count_++)));
-    return plan_->output(environment_.storage.Create(HiddenPathOf(paths_.back())));
+    paths_.push_back(
+        JoinPath(folder, fmt::format("{}-{:08}{}", name_prefix_, file_count_++, plan_->extension)));
+    std::unique_ptr<OutputFile> file = environment_.storage.Create(HiddenPathOf(paths_.back()));
+    if (const std::optional<Compression> compression = CompressionOfPath(plan_->extension)) {
+      file = Compressing(*compression, std::move(file));
+    }
+    return plan_->output(std::move(file));
   }
 
   void CloseFiles() {
@@ -117,7 +144,7 @@ class FileSink final : public Sink {
 
   std::unique_ptr<Committer> CreateCommitter(
       const SubtaskContext& context, const std::optional<std::string>& state) const override {
-    return MakeFileCommitter(context.environment.storage, commit_plan_, state);
+    return MakeFileCommitter(context.environment, commit_plan_, state);
   }
 
  private:
@@ -142,10 +169,45 @@ std::vector<std::string> NamedFolders(const FileTable& table, const OptionMap& s
   return {values.empty() ? table.root : JoinPath(table.root, table.partitions.ToPath(values))};
 }
 
+std::string ExtensionFor(const Format& format, const OptionMap& options) {
+  const std::string compression = kCompression.Get(options);
+  if (compression == "none") return "";
+  if (format.is_container) {
+    throw UserError("Option '{}' is for text files. The format '{}' has its own.", kCompression.key,
+                    format.name);
+  }
+  return compression == "gzip" ? ".gz" : ".zst";
+}
+
+FileCommitPlan PlanCommits(const FileTable& table, const OptionMap& options,
+                           const OutputFormat& output) {
+  FileCommitPlan plan;
+  plan.root = table.root;
+  if (kAutoCompaction.Get(options)) {
+    plan.compacted_bytes = kCompactedSize.Find(options).value_or(kFileSize.Get(options)).bytes;
+  }
+  plan.merger.format_name = table.format->name;
+  if (table.format->is_container) {
+    plan.merger.input = table.format->make_input({table.stored, table.stored, options});
+    plan.merger.output = output;
+  }
+  plan.partition_commit = PartitionCommit::Make(options, table.partitions);
+  return plan;
+}
+
 }  // namespace
 
 OptionSpecs FileSinkOptions() {
-  return {&kFileSize, &kRolloverInterval, &kInactivityInterval, &kCheckInterval};
+  OptionSpecs specs = {&kFileSize,       &kRolloverInterval, &kInactivityInterval, &kCheckInterval,
+                       &kAutoCompaction, &kCompactedSize,    &kShuffleByPartition, &kCompression};
+  for (const OptionSpec* spec : PartitionCommit::Options()) specs.push_back(spec);
+  return specs;
+}
+
+SinkNeeds PlanFileSink(const TableUse& use, const SinkPlanning& /*planning*/) {
+  SinkNeeds needs;
+  if (kShuffleByPartition.Get(use.table.options)) needs.clustered_by = use.table.partitioning;
+  return needs;
 }
 
 std::shared_ptr<const Sink> MakeFileSink(const TableUse& use, const WriteRequest& request) {
@@ -158,7 +220,8 @@ std::shared_ptr<const Sink> MakeFileSink(const TableUse& use, const WriteRequest
                       column.name);
     }
   }
-  FileCommitPlan commit_plan{.root = table.root};
+  const OutputFormat output = table.format->make_output(table.stored, options);
+  FileCommitPlan commit_plan = PlanCommits(table, options, output);
   if (request.overwrite) {
     if (use.streaming) {
       throw UserError("INSERT OVERWRITE needs batch mode: SET 'execution.runtime-mode' = 'batch'.");
@@ -166,7 +229,8 @@ std::shared_ptr<const Sink> MakeFileSink(const TableUse& use, const WriteRequest
     commit_plan.overwritten_folders = NamedFolders(table, request.static_partition);
   }
   FileWritePlan write_plan{.table = table,
-                           .output = table.format->make_output(table.stored, options),
+                           .output = output,
+                           .extension = ExtensionFor(*table.format, options),
                            .stored_columns = PositionsOf(table.stored, written),
                            .partition_columns = PositionsOf(table.partitions.columns(), written),
                            .file_bytes = kFileSize.Get(options).bytes,

@@ -7,6 +7,7 @@
 namespace moulin {
 
 OptionSpecs FileSinkOptions();
+SinkNeeds PlanFileSink(const TableUse& use, const SinkPlanning& planning);
 std::shared_ptr<const Sink> MakeFileSink(const TableUse& use, const WriteRequest& request);
 
 }  // namespace moulin

@@ -62,7 +62,8 @@ Connector FilesystemConnector() {
           .options = SpecsFor,
           .metadata = FileMetadata(),
           .make_source = MakeFileSource,
-          .make_sink = MakeFileSink};
+          .make_sink = MakeFileSink,
+          .plan_sink = PlanFileSink};
 }
 
 }  // namespace moulin

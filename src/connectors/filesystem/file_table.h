@@ -26,6 +26,8 @@ inline bool IsHidden(std::string_view name) {
   return name.starts_with('.') || name.starts_with('_');
 }
 
+inline std::string_view FolderOf(std::string_view path) { return path.substr(0, path.rfind('/')); }
+
 Connector FilesystemConnector();
 
 }  // namespace moulin

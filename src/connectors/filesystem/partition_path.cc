@@ -78,12 +78,21 @@ bool PartitionPath::IsFolderOf(size_t depth, std::string_view folder) const {
 }
 
 Value::List PartitionPath::Parse(std::string_view path) const {
-  const std::vector<std::string_view> folders = SplitText(path, '/');
   Value::List values;
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    values.push_back(ParseValue(i, Unescape(folders[i].substr(folders[i].find('=') + 1))));
+  for (const std::optional<std::string>& text : Texts(path)) {
+    values.push_back(ParseValue(values.size(), text.value_or(default_name_)));
   }
   return values;
+}
+
+std::vector<std::optional<std::string>> PartitionPath::Texts(std::string_view path) const {
+  const std::vector<std::string_view> folders = SplitText(path, '/');
+  std::vector<std::optional<std::string>> texts(columns_.size());
+  for (size_t i = 0; i < std::min(columns_.size(), folders.size()); ++i) {
+    std::string text = Unescape(folders[i].substr(folders[i].find('=') + 1));
+    if (text != default_name_) texts[i] = std::move(text);
+  }
+  return texts;
 }
 
 Value PartitionPath::ParseValue(size_t depth, std::string_view text) const {

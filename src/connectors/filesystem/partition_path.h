@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "data/type.h"
 #include "data/value.h"
@@ -22,6 +23,8 @@ class PartitionPath {
   bool IsFolderOf(size_t depth, std::string_view folder) const;
   // `path` starts with a folder for each column.
   Value::List Parse(std::string_view path) const;
+  // As Parse, but as the folders spell them. A null has no text.
+  std::vector<std::optional<std::string>> Texts(std::string_view path) const;
   // As a folder's name or a PARTITION clause spells it, with no escapes.
   Value ParseValue(size_t depth, std::string_view text) const;
 
