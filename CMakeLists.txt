@@ -19,6 +19,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
+find_library(ICONV_LIBRARY iconv REQUIRED)
 find_library(LZ4_LIBRARY lz4 REQUIRED)
 find_library(ORC_LIBRARY orc REQUIRED)
 find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
@@ -33,7 +34,7 @@ moulin_layer(expr USES state
              LINKS ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY} OpenSSL::Crypto simdjson::simdjson)
 moulin_layer(formats USES data
              LINKS Parquet::parquet_shared simdjson::simdjson ZLIB::ZLIB ${ORC_LIBRARY}
-                   ${PCRE2_LIBRARY})
+                   ${ICONV_LIBRARY} ${PCRE2_LIBRARY})
 moulin_layer(iceberg USES formats state LINKS roaring::roaring SQLite3::SQLite3 ZLIB::ZLIB)
 moulin_layer(runtime USES state)
 moulin_layer(table COLD USES runtime expr)

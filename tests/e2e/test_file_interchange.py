@@ -53,6 +53,39 @@ def test_reads_compressed_files(project):
     ) == [["300000"]]
 
 
+@pytest.mark.parametrize(("compression", "suffix"), [("gzip", ".gz"), ("zstd", ".zst")])
+def test_compressed_text_is_compacted_into_one_file_a_partition(project, compression, suffix):
+    project.run(
+        f"""CREATE TABLE g (n INT) WITH ('connector' = 'datagen', 'fields.n.kind' = 'sequence',
+              'fields.n.start' = '1', 'fields.n.end' = '100000');
+            CREATE TABLE t (n INT, k INT) PARTITIONED BY (k) WITH ('connector' = 'filesystem',
+              'path' = 't', 'format' = 'csv', 'sink.compression' = '{compression}',
+              'auto-compaction' = 'true', 'sink.partition-commit.policy.kind' = 'success-file');
+            INSERT INTO t SELECT n, MOD(n, 2) FROM g;""",
+        "-Dexecution.runtime-mode=batch",
+        "-Dparallelism.default=3",
+    )
+    marker, file = sorted((project.folder / "t" / "k=1").iterdir())
+    assert (marker.name, file.suffix) == ("_SUCCESS", suffix)
+    with pa.input_stream(file, compression) as stream:
+        assert sorted(map(int, stream.read().split())) == list(range(1, 100_000, 2))
+
+
+@pytest.mark.parametrize(("shuffles", "files"), [("false", 6), ("true", 2)])
+def test_a_shuffle_gives_each_partition_one_writer(project, shuffles, files):
+    (project.folder / "given").write_text("".join(f'{{"n":{n}}}\n' for n in range(10_000)))
+    project.run(
+        table("given", "n INT", "json")
+        + f"""CREATE TABLE t (n INT, c BIGINT, k INT) PARTITIONED BY (k) WITH (
+                'connector' = 'filesystem', 'path' = 't', 'format' = 'csv',
+                'sink.shuffle-by-partition.enable' = '{shuffles}');
+              INSERT INTO t SELECT n, COUNT(*), MOD(n, 2) FROM given GROUP BY n;""",
+        "-Dexecution.runtime-mode=batch",
+        "-Dparallelism.default=3",
+    )
+    assert len(list((project.folder / "t").glob("*/*"))) == files
+
+
 def test_reads_int96_timestamps_beyond_the_range_of_nanoseconds(project):
     times = pa.table({"ts": [datetime(9999, 12, 31, 23, 59, 59, 999_999)]})
     pq.write_table(times, project.folder / "t", use_deprecated_int96_timestamps=True)

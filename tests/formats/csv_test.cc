@@ -39,7 +39,7 @@ TEST_F(CsvTest, NamesTheLineAndColumnOfABadRecord) {
   EXPECT_ERROR(Read("s STRING, i INT", "a;1"), "Should 'csv.field-delimiter' be ';'?");
   EXPECT_ERROR(Read("s STRING, i INT", "a,1\rb,2"), "carriage return alone");
   EXPECT_ERROR(Read("s STRING, i INT", "a,1\n\"b,2\nc,3"), "data:2:1: The quote is not closed");
-  EXPECT_ERROR(Read("s STRING, i INT", "S,I\na,1"), "looks like a header");
+  EXPECT_ERROR(Read("s STRING, i INT", "a,1\nS,I"), "looks like a header");
 }
 
 TEST_F(CsvTest, IgnoringErrorsKeepsShortRowsAndDropsLongOnes) {

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "base/log.h"
 #include "base/random.h"
 #include "formats/format_fixture.h"
 
@@ -10,7 +11,9 @@ using testing::ElementsAre;
 
 class JsonTest : public FormatTest {
  protected:
-  JsonTest() : FormatTest("json") {}
+  JsonTest() : FormatTest("json") {
+    SetNoticeHandler([](std::string_view /*text*/) {});
+  }
 };
 
 TEST_F(JsonTest, FindsFieldsInAnyOrderAndFillsTheAbsentWithNulls) {

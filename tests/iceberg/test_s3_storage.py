@@ -1,6 +1,7 @@
 """Files on S3, checked through PyArrow's own client."""
 
 import pyarrow as pa
+import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
 
@@ -31,6 +32,24 @@ def test_a_file_of_several_parts_is_written_whole(project, seaweedfs, s3):
     written = pq.ParquetDataset(s3.removeprefix("s3://"), filesystem=seaweedfs.files)
     assert [seaweedfs.files.get_file_info(name).size > 10 << 20 for name in written.files] == [True]
     assert sorted(written.read()["id"].to_pylist()) == list(range(1, 30001))
+
+
+def test_files_are_compacted_and_marked(project, seaweedfs, s3):
+    project.run(
+        f"""CREATE TABLE t (id BIGINT) WITH (
+              'connector' = 'filesystem', 'path' = '{s3}', 'format' = 'parquet',
+              'auto-compaction' = 'true', 'sink.partition-commit.policy.kind' = 'success-file');
+            CREATE TABLE g (id BIGINT) WITH ('connector' = 'datagen',
+              'fields.id.kind' = 'sequence', 'fields.id.start' = '1', 'fields.id.end' = '30000');
+            INSERT INTO t SELECT id FROM g GROUP BY id;""",
+        "-Dexecution.runtime-mode=batch",
+        "-Dparallelism.default=3",
+    )
+    listing = seaweedfs.files.get_file_info(pa.fs.FileSelector(s3.removeprefix("s3://")))
+    marker, file = sorted(entry.path for entry in listing)
+    assert marker.endswith("/_SUCCESS")
+    written = pq.read_table(file, filesystem=seaweedfs.files)
+    assert sorted(written["id"].to_pylist()) == list(range(1, 30001))
 
 
 @pytest.mark.parametrize("scheme", ["s3", "s3a"])

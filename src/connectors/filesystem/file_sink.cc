@@ -206,7 +206,10 @@ OptionSpecs FileSinkOptions() {
 
 SinkNeeds PlanFileSink(const TableUse& use, const SinkPlanning& /*planning*/) {
   SinkNeeds needs;
-  if (kShuffleByPartition.Get(use.table.options)) needs.clustered_by = use.table.partitioning;
+  if (!kShuffleByPartition.Get(use.table.options)) return needs;
+  for (const PartitionField& field : use.table.partitioning) {
+    needs.clustered_by.push_back({.column = field.column, .transform = "identity"});
+  }
   return needs;
 }
 

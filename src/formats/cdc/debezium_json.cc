@@ -2,6 +2,7 @@
 #include "formats/cdc/cdc_formats.h"
 #include "formats/cdc/debezium_event.h"
 #include "formats/cdc/envelope_codec.h"
+#include "formats/json/json_documents.h"
 #include "formats/json/json_format.h"
 #include "formats/text/text_file.h"
 
@@ -66,7 +67,7 @@ std::unique_ptr<RecordEncoder> MakeEncoderFor(const Schema& schema, const Option
 }
 
 std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
-  return TextInput([request] { return MakeDecoderFor(request); }, {});
+  return JsonInput([request] { return MakeDecoderFor(request); }, {});
 }
 
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {

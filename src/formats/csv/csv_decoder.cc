@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "formats/csv/csv_format.h"
 #include "formats/csv/csv_splitter.h"
@@ -10,13 +11,15 @@ namespace {
 
 // Reads a wanted column, or a part of one.
 struct CellReader {
-  CellReader(std::string path, const Schema& stored, const Field& wanted)
+  CellReader(std::string path, const Schema& stored, const Field& wanted,
+             const TextSpelling& spelling)
       : name(std::move(path)), type(wanted.type), position(*FindField(stored, wanted.name)) {
     const Schema& stored_parts = stored[position].type.fields();
     part_count = stored_parts.size();
-    if (!type.IsNested()) parser.emplace(name, type);
+    if (!type.IsNested()) parser.emplace(name, type, spelling);
     for (const Field& part : type.fields()) {
-      parts.emplace_back(type.Is(TypeId::kRow) ? name + "." + part.name : name, stored_parts, part);
+      parts.emplace_back(type.Is(TypeId::kRow) ? name + "." + part.name : name, stored_parts, part,
+                         spelling);
     }
   }
 
@@ -32,7 +35,8 @@ class CsvDecoder final : public RecordDecoder {
  public:
   CsvDecoder(const Schema& stored, const Schema& wanted, const CsvDialect& dialect)
       : dialect_(dialect), splitter_(dialect), width_(stored.size()), rows_(TypesOf(wanted)) {
-    for (const Field& field : wanted) readers_.emplace_back(field.name, stored, field);
+    for (const Field& field : wanted)
+      readers_.emplace_back(field.name, stored, field, dialect.spelling);
   }
 
   size_t Frame(std::string_view text, size_t limit,
@@ -44,7 +48,7 @@ class CsvDecoder final : public RecordDecoder {
     for (std::string_view record : records) {
       if (dialect_.is_of_messages && record.ends_with('\n'))
         record.remove_suffix(record.ends_with("\r\n") ? 2 : 1);
-      if (IsBlank(record) || splitter_.IsComment(record)) continue;
+      if (IsBlank(record) || splitter_.IsComment(record) || record == dialect_.header) continue;
       std::optional<BadRecord> bad = ReadRecord(record);
       if (!bad && dialect_.is_of_messages) origins_.push_back(record.data());
       if (!bad) continue;
@@ -87,6 +91,10 @@ class CsvDecoder final : public RecordDecoder {
       }
     }
     rows_.EndRow();
+    // Sinks write such rows, but no header. Spreadsheets write both.
+    if (dialect_.header && record.size() < cells_.size() && !std::exchange(has_noticed_, true)) {
+      Notice("A CSV line of delimiters alone is read as a row of empty fields.");
+    }
     return std::nullopt;
   }
 
@@ -115,7 +123,7 @@ class CsvDecoder final : public RecordDecoder {
     if (dialect_.ignores_errors) return AppendNull(reader, builder);
     complaint_ = reader.parser->Complaint(text);
     if (EqualsIgnoreCase(Trim(text), reader.name)) {
-      complaint_ += " It looks like a header. Remove it, or set 'csv.ignore-parse-errors'.";
+      complaint_ += " It looks like a header.";
     }
     return false;
   }
@@ -174,6 +182,7 @@ class CsvDecoder final : public RecordDecoder {
   std::vector<std::string_view> parts_;
   std::vector<const char*> origins_;
   std::string complaint_;
+  bool has_noticed_ = false;
 };
 
 }  // namespace

@@ -6,8 +6,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "formats/csv/csv_header.h"
 #include "formats/text/bad_text.h"
-#include "formats/text/text_file.h"
+#include "formats/text/text_options.h"
 
 namespace moulin {
 namespace {
@@ -56,6 +57,27 @@ const Option<bool> kScientificDecimals({
     .default_text = "false",
     .description = "Write decimals as Flink's default does, 1E+1, instead of 10.00.",
 });
+const TextOptions kTextOptions("csv");
+const Option<std::string> kHeader({
+    .key = "csv.header",
+    .default_text = "auto",
+    .description = "With 'auto', a file's first line is its header if it names every column, in "
+                   "any case and order. With 'none' it is a row.",
+    .choices = {"auto", "none"},
+});
+const Option<int64_t> kSkipLines({
+    .key = "csv.skip-lines",
+    .default_text = "0",
+    .description = "The lines to pass over at the start of each file: a title, or a header with "
+                   "other names.",
+    .minimum = 0,
+});
+const Option<std::string> kDecimalSeparator({
+    .key = "csv.decimal-separator",
+    .default_text = ".",
+    .description = "The mark before the fraction of a number that is read.",
+    .choices = {".", ","},
+});
 
 std::string ReadDelimiter(const OptionMap& options) {
   std::string text = kDelimiter.Get(options);
@@ -97,7 +119,12 @@ CsvDialect ReadDialect(const OptionMap& options) {
                      .null_literal = kNullLiteral.Find(options),
                      .allows_comments = kAllowComments.Get(options),
                      .ignores_errors = kIgnoreErrors.Get(options),
-                     .scientific_decimals = kScientificDecimals.Get(options)};
+                     .scientific_decimals = kScientificDecimals.Get(options),
+                     .spelling = kTextOptions.Spelling(options),
+                     .skipped_lines = kSkipLines.Get(options),
+                     .finds_header = kHeader.Get(options) == "auto"};
+  dialect.spelling.has_decimal_comma = kDecimalSeparator.Get(options) == ",";
+  dialect.spelling.decimal_separator_option = kDecimalSeparator.key;
   if (!kDisableQuote.Get(options)) {
     dialect.quote = ReadMark(kQuote, options, dialect.delimiter);
   } else if (kQuote.IsSet(options)) {
@@ -123,42 +150,99 @@ void CheckTypes(const Schema& schema) {
   }
 }
 
+void CheckWritable(const Schema& schema, const OptionMap& options) {
+  CheckTypes(schema);
+  RefuseOutside("reading",
+                {&kTextOptions.charset, &kTextOptions.date_order, &kSkipLines, &kDecimalSeparator},
+                options);
+}
+
+// Refuses to start a file with a row that a reader would not take for one.
+class HeaderGuard final : public RecordEncoder {
+ public:
+  HeaderGuard(Schema schema, CsvDialect dialect)
+      : schema_(std::move(schema)),
+        dialect_(std::move(dialect)),
+        encoder_(MakeCsvEncoder(schema_, dialect_)) {}
+
+  void Encode(const Batch& batch, std::string& out) override {
+    encoder_->Encode(batch, out);
+    if (out.empty() || std::exchange(has_started_, true)) return;
+    const CsvHead head = FindCsvHead(out, schema_, dialect_);
+    if (!head.header && !head.bad) return;
+    throw DataError(
+        "A row repeats the names of the columns, and would be read back as a header. "
+        "Set '{}' to 'none'.",
+        kHeader.key);
+  }
+
+ private:
+  Schema schema_;
+  CsvDialect dialect_;
+  std::unique_ptr<RecordEncoder> encoder_;
+  bool has_started_ = false;
+};
+
+FileHead ReadHead(std::string_view text, const ReadRequest& request, CsvDialect dialect,
+                  std::atomic<bool>& has_noticed) {
+  const CsvHead head = FindCsvHead(text, request.stored, dialect);
+  FileHead result{.skipped_bytes = head.skipped_bytes, .bad = head.bad};
+  if (!head.header || head.bad) return result;
+  NoticeCsvHeader(head, request.stored, has_noticed);
+  dialect.header = head.header;
+  result.make_decoder = [fields = head.fields, wanted = request.wanted, dialect] {
+    return MakeCsvDecoder(fields, wanted, dialect);
+  };
+  return result;
+}
+
 std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
   CheckTypes(request.stored);
   const CsvDialect dialect = ReadDialect(request.options);
-  return TextInput([=] { return MakeCsvDecoder(request.stored, request.wanted, dialect); },
-                   {.splits_at_lines = !dialect.quote && !dialect.escape});
+  TextFileTraits traits = kTextOptions.Traits(request.options);
+  traits.splits_at_lines = !dialect.quote && !dialect.escape;
+  traits.read_head = [request, dialect,
+                      has_noticed = std::make_shared<std::atomic<bool>>()](std::string_view text) {
+    return ReadHead(text, request, dialect, *has_noticed);
+  };
+  traits.first_line_advice = fmt::format(
+      " If this line is a title, or a header with other names, set '{}'.", kSkipLines.key);
+  return TextInput([=] { return MakeCsvDecoder(request.stored, request.wanted, dialect); }, traits);
 }
 
 std::unique_ptr<RecordDecoder> MakeMessageDecoder(const ReadRequest& request) {
   CheckTypes(request.stored);
+  RefuseOutside("files", {&kTextOptions.charset, &kHeader, &kSkipLines}, request.options);
   CsvDialect dialect = ReadDialect(request.options);
   dialect.is_of_messages = true;
   return MakeCsvDecoder(request.stored, request.wanted, dialect);
 }
 
 std::unique_ptr<RecordEncoder> MakeMessageEncoder(const Schema& schema, const OptionMap& options) {
-  CheckTypes(schema);
+  CheckWritable(schema, options);
   return MakeCsvEncoder(schema, ReadDialect(options));
 }
 
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
-  CheckTypes(schema);
-  return TextOutput(
-      [schema, dialect = ReadDialect(options)] { return MakeCsvEncoder(schema, dialect); });
+  CheckWritable(schema, options);
+  return TextOutput([schema, dialect = ReadDialect(options)] {
+    return std::make_unique<HeaderGuard>(schema, dialect);
+  });
 }
 
 }  // namespace
 
 Format CsvFormat() {
-  return {.name = "csv",
-          .description = "Delimited text, with the fields in the order of the columns.",
-          .options = {&kDelimiter, &kDisableQuote, &kQuote, &kAllowComments, &kIgnoreErrors,
-                      &kElementDelimiter, &kEscape, &kNullLiteral, &kScientificDecimals},
-          .make_input = MakeInput,
-          .make_output = MakeOutput,
-          .make_decoder = MakeMessageDecoder,
-          .make_encoder = MakeMessageEncoder};
+  return {
+      .name = "csv",
+      .description = "Delimited text, with the fields in the order of the columns or of a header.",
+      .options = {&kDelimiter, &kDisableQuote, &kQuote, &kAllowComments, &kIgnoreErrors,
+                  &kElementDelimiter, &kEscape, &kNullLiteral, &kScientificDecimals, &kHeader,
+                  &kSkipLines, &kDecimalSeparator, &kTextOptions.charset, &kTextOptions.date_order},
+      .make_input = MakeInput,
+      .make_output = MakeOutput,
+      .make_decoder = MakeMessageDecoder,
+      .make_encoder = MakeMessageEncoder};
 }
 
 }  // namespace moulin

@@ -6,6 +6,7 @@
 
 #include "formats/format.h"
 #include "formats/record_codec.h"
+#include "formats/text/scalar_parser.h"
 
 namespace moulin {
 
@@ -18,6 +19,11 @@ struct CsvDialect {
   bool allows_comments = false;
   bool ignores_errors = false;
   bool scientific_decimals = false;
+  TextSpelling spelling;
+  int64_t skipped_lines = 0;
+  bool finds_header = false;
+  // Of the file that is being read. Files that were joined have it again further down.
+  std::optional<std::string> header;
   // A message may end with a line end, which is not a part of its last field.
   bool is_of_messages = false;
 };

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "data/floating_text.h"
 #include "formats/json/key_table.h"
+#include "formats/json/stray_keys.h"
 #include "formats/text/bad_text.h"
 #include "formats/text/scalar_parser.h"
 
@@ -81,7 +82,7 @@ void DropRepeatedKeys(ColumnBuilder& entries, int first, std::vector<uint64_t>& 
 }  // namespace
 
 JsonDecoder::JsonDecoder(const Schema& schema, JsonReadSettings settings)
-    : settings_(settings),
+    : settings_(std::move(settings)),
       rows_(Type::Row(schema)),
       root_(std::make_unique<Node>(MakeNode("", Type::Row(schema), rows_))) {}
 
@@ -109,7 +110,7 @@ JsonDecoder::Node JsonDecoder::MakeNode(const std::string& path, const Type& typ
     }
     node.children.push_back(MakeNode(path + "[]", type.fields()[1].type, builder.items().field(1)));
   } else {
-    node.parser.emplace(path, type);
+    node.parser.emplace(path, type, settings_.spelling);
   }
   return node;
 }
@@ -144,7 +145,8 @@ bool JsonDecoder::ReadRecord(std::string_view record) {
   const char* last = is_value ? start + (cursor_.mark()[-1] - *first) : cursor_.error().where;
   if (last >= record.end()) {
     cursor_.Fail(record.end(),
-                 "Not valid JSON: the line ends inside a value. A record must be on one line.");
+                 "Not valid JSON: the line ends inside a value. In this file, each record must be "
+                 "on one line.");
   } else if (is_value) {
     if (cursor_.here() >= record.end()) return true;
     cursor_.Expected("the end of the line");
@@ -244,6 +246,9 @@ bool JsonDecoder::ReadRow(Node& node) {
       std::string_view name;
       if (!cursor_.ReadString(name)) return false;
       key = node.keys->Learn(key, spelling, name);
+      if (key->field < 0 && std::exchange(key->is_new, false) && settings_.stray_keys) {
+        settings_.stray_keys->Note(node.path, name);
+      }
     }
     if (!cursor_.Accept(':')) return cursor_.Expected("':'");
     if (key->field < 0) return cursor_.Skip();

@@ -8,8 +8,11 @@
 #include "formats/json/json_cursor.h"
 #include "formats/json/json_index.h"
 #include "formats/record_codec.h"
+#include "formats/text/scalar_parser.h"
 
 namespace moulin {
+
+class StrayKeys;
 
 struct JsonReadSettings {
   // A value of the wrong type becomes NULL, and a record that is not JSON is skipped.
@@ -17,6 +20,9 @@ struct JsonReadSettings {
   bool fail_on_missing_field = false;
   // Whether origins() is kept.
   bool track_origins = false;
+  TextSpelling spelling;
+  // May be null.
+  std::shared_ptr<StrayKeys> stray_keys;
 };
 
 // Decodes JSON objects straight into columns, with Flink's coercions. A record may also be an

@@ -2,12 +2,15 @@
 
 #include "base/error.h"
 #include "formats/json/json_decoder.h"
-#include "formats/text/text_file.h"
+#include "formats/json/json_documents.h"
+#include "formats/json/stray_keys.h"
+#include "formats/text/text_options.h"
 
 namespace moulin {
 namespace {
 
 const JsonOptions kOptions("json");
+const TextOptions kTextOptions("json");
 const Option<bool> kFailOnMissingField({
     .key = "json.fail-on-missing-field",
     .default_text = "false",
@@ -23,6 +26,8 @@ JsonReadSettings ReadSettings(const ReadRequest& request) {
   const JsonReadSettings settings{
       .ignore_errors = kOptions.ignore_parse_errors.Get(request.options),
       .fail_on_missing_field = kFailOnMissingField.Get(request.options),
+      .spelling = kTextOptions.Spelling(request.options),
+      .stray_keys = std::make_shared<StrayKeys>(request.stored),
   };
   if (settings.ignore_errors && settings.fail_on_missing_field) {
     throw UserError("Options '{}' and '{}' can't both be true.", kFailOnMissingField.key,
@@ -32,27 +37,29 @@ JsonReadSettings ReadSettings(const ReadRequest& request) {
 }
 
 std::unique_ptr<RecordDecoder> MakeMessageDecoder(const ReadRequest& request) {
+  RefuseOutside("files", {&kTextOptions.charset}, request.options);
   JsonReadSettings settings = ReadSettings(request);
   settings.track_origins = true;
   return std::make_unique<JsonDecoder>(request.wanted, settings);
 }
 
 std::unique_ptr<RecordEncoder> MakeMessageEncoder(const Schema& schema, const OptionMap& options) {
+  RefuseOutside("reading", {&kTextOptions.charset, &kTextOptions.date_order}, options);
   return std::make_unique<JsonEncoder>(schema, kOptions.WriteSettings(options));
 }
 
 std::shared_ptr<const InputFormat> MakeInput(const ReadRequest& request) {
-  return TextInput(
+  TextFileTraits traits = kTextOptions.Traits(request.options);
+  traits.splits_at_lines = true;
+  return JsonInput(
       [wanted = request.wanted, settings = ReadSettings(request)] {
         return std::make_unique<JsonDecoder>(wanted, settings);
       },
-      {.splits_at_lines = true});
+      traits);
 }
 
 OutputFormat MakeOutput(const Schema& schema, const OptionMap& options) {
-  return TextOutput([schema, settings = kOptions.WriteSettings(options)] {
-    return std::make_unique<JsonEncoder>(schema, settings);
-  });
+  return TextOutput([schema, options] { return MakeMessageEncoder(schema, options); });
 }
 
 }  // namespace
@@ -113,9 +120,10 @@ JsonWriteSettings JsonOptions::WriteSettings(const OptionMap& options) const {
 
 Format JsonFormat() {
   OptionSpecs specs = kOptions.Specs();
-  specs.insert(specs.end(), {&kFailOnMissingField, &kJsonParser});
+  specs.insert(specs.end(), {&kFailOnMissingField, &kJsonParser, &kTextOptions.charset,
+                             &kTextOptions.date_order});
   return {.name = "json",
-          .description = "One JSON object a line.",
+          .description = "JSON objects: one a line, pretty-printed, or in an array.",
           .options = specs,
           .make_input = MakeInput,
           .make_output = MakeOutput,

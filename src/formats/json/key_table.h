@@ -27,7 +27,8 @@ class KeyTable {
 
     uint64_t words[2] = {};
     uint64_t masks[2] = {};
-    int field = -1;  // -1 if it is not wanted
+    int field = -1;      // -1 if it is not wanted
+    bool is_new = true;  // for the caller to clear
     Key* successor = nullptr;
     std::string spelling;  // as in the text, quotes included
   };

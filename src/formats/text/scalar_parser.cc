@@ -1,5 +1,6 @@
 #include "formats/text/scalar_parser.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -120,13 +121,37 @@ bool ParseTime(std::string_view text, int precision, ColumnBuilder& builder) {
   return scanner.Done();
 }
 
+// Three numbers with the same '/', '.' or '-' between them, at the start of a text.
+struct LooseDate {
+  static std::optional<LooseDate> Take(std::string_view text) {
+    LooseDate date;
+    const size_t mark = text.find_first_of("/.-");
+    const char separator = mark == std::string_view::npos ? '/' : text[mark];
+    for (std::string_view& number : date.numbers) {
+      if (&number != date.numbers.data()) {
+        if (!text.starts_with(separator)) return std::nullopt;
+        text.remove_prefix(1);
+      }
+      number = text.substr(0, std::ranges::find_if_not(text, IsDigit) - text.begin());
+      if (number.empty()) return std::nullopt;
+      text.remove_prefix(number.size());
+    }
+    date.rest = text;
+    return date;
+  }
+
+  std::array<std::string_view, 3> numbers;
+  std::string_view rest;
+};
+
+bool HasFraction(const Type& type) { return type.IsFloating() || type.Is(TypeId::kDecimal); }
+bool HasDate(const Type& type) { return type.IsTimestamp() || type.Is(TypeId::kDate); }
+
 std::string_view ExampleOf(const Type& type) {
   if (type.IsBinary()) return " Expected Base64.";
   if (type.Is(TypeId::kDate)) return " Expected a date like '2026-03-02'.";
   if (type.Is(TypeId::kTime)) return " Expected a time like '07:59:30'.";
-  if (type.Is(TypeId::kTimestamp)) {
-    return " Expected a time like '2026-03-02 07:59:30.250'; one with a zone needs TIMESTAMP_LTZ.";
-  }
+  if (type.Is(TypeId::kTimestamp)) return " Expected a time like '2026-03-02 07:59:30.250'.";
   if (type.Is(TypeId::kTimestampLtz)) {
     return " Expected a time with a zone, like '2026-03-02 07:59:30.250Z'.";
   }
@@ -135,8 +160,9 @@ std::string_view ExampleOf(const Type& type) {
 
 }  // namespace
 
-ScalarParser::ScalarParser(std::string name, Type type)
-    : name_(std::move(name)), type_(std::move(type)) {
+ScalarParser::ScalarParser(std::string name, Type type, TextSpelling spelling)
+    : name_(std::move(name)), type_(std::move(type)), spelling_(std::move(spelling)) {
+  spelling_.has_decimal_comma = spelling_.has_decimal_comma && HasFraction(type_);
   if (type_.IsNested()) {
     throw UserError("'{}' is of type {}, which can't be read from plain text.", name_, type_);
   }
@@ -144,12 +170,60 @@ ScalarParser::ScalarParser(std::string name, Type type)
 
 std::string ScalarParser::Complaint(std::string_view text) const {
   return fmt::format("Can't read {} as {} for '{}'.{}", Excerpt(text), type_.Nullable(), name_,
-                     ExampleOf(type_));
+                     Advice(Trim(text)));
+}
+
+std::string ScalarParser::Advice(std::string_view text) const {
+  const std::string& separator_option = spelling_.decimal_separator_option;
+  if (spelling_.has_decimal_comma && text.find('.') != std::string_view::npos) {
+    return fmt::format(" '{}' is ',', and no mark between thousands is read.", separator_option);
+  }
+  if (type_.IsNumeric() && text.find(',') != std::string_view::npos) {
+    if (!HasFraction(type_) || separator_option.empty() || spelling_.has_decimal_comma) {
+      return " No comma is read in a number of this column.";
+    }
+    return fmt::format(
+        " If that is a decimal comma, set '{}' to ','. No mark between thousands is read.",
+        separator_option);
+  }
+  const std::optional<LooseDate> date = HasDate(type_) ? LooseDate::Take(text) : std::nullopt;
+  if (!date || date->numbers[0].size() > 2) return std::string(ExampleOf(type_));
+  if (date->numbers[2].size() != 4) return " The year must have four digits.";
+  if (spelling_.date_order_option.empty()) return std::string(ExampleOf(type_));
+  return fmt::format(" Set '{}' to 'dmy' if the day comes first, or to 'mdy' if the month does.",
+                     spelling_.date_order_option);
 }
 
 bool ScalarParser::ParseTyped(std::string_view text, ColumnBuilder& builder) {
   if (!text.empty() && (text.front() <= ' ' || text.back() <= ' ')) text = Trim(text);
-  return type_.IsTimestamp() ? ParseTimestamp(text, builder) : ParseTrimmed(text, builder);
+  if (spelling_.has_decimal_comma) return ParseWithComma(text, builder);
+  const bool is_read =
+      type_.IsTimestamp() ? ParseTimestamp(text, builder) : ParseTrimmed(text, builder);
+  return is_read || (HasDate(type_) && ParseOtherDate(text, builder));
+}
+
+// A point could stand between thousands there.
+bool ScalarParser::ParseWithComma(std::string_view text, ColumnBuilder& builder) {
+  if (text.find('.') != std::string_view::npos) return false;
+  decoded_ = text;
+  std::ranges::replace(decoded_, ',', '.');
+  return ParseTrimmed(decoded_, builder);
+}
+
+// Spells it as ISO does, and tries again.
+bool ScalarParser::ParseOtherDate(std::string_view text, ColumnBuilder& builder) {
+  std::optional<LooseDate> date = LooseDate::Take(text);
+  if (!date) return false;
+  auto& [year, month, day] = date->numbers;
+  if (year.size() != 4) {
+    if (spelling_.date_order == TextSpelling::DateOrder::kYearFirst) return false;
+    std::swap(year, day);
+    if (spelling_.date_order == TextSpelling::DateOrder::kMonthFirst) std::swap(month, day);
+  }
+  decoded_.assign(year).append("-").append(month).append("-").append(day).append(date->rest);
+  // Spreadsheets write " 7:59".
+  if (date->rest.find(':') == 2) decoded_.insert(decoded_.size() - date->rest.size() + 1, "0");
+  return type_.IsTimestamp() ? ParseTimestamp(decoded_, builder) : ParseDate(decoded_, builder);
 }
 
 bool ScalarParser::ParseTrimmed(std::string_view text, ColumnBuilder& builder) {
@@ -209,8 +283,11 @@ bool ScalarParser::ParseTimestamp(std::string_view text, ColumnBuilder& builder)
     last_second_ = seconds;
   }
   const int64_t nanos = scanner.Nanos();
-  if (type_.Is(TypeId::kTimestampLtz)) seconds -= scanner.OffsetSeconds();
+  const bool has_zone = type_.Is(TypeId::kTimestampLtz);
+  const int64_t offset = has_zone || scanner.remaining() > 0 ? scanner.OffsetSeconds() : 0;
   if (!scanner.Done()) return false;
+  if (offset != 0 && !has_zone) NoticeOnce(text, "its time in UTC");
+  seconds -= offset;
   const std::optional<int64_t> ticks = MakeTimestamp(seconds, nanos, type_.precision());
   if (ticks) builder.Append(*ticks);
   return ticks.has_value();

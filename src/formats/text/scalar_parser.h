@@ -10,11 +10,22 @@
 
 namespace moulin {
 
+// The spellings that a text alone can't settle.
+struct TextSpelling {
+  enum class DateOrder : uint8_t { kYearFirst, kDayFirst, kMonthFirst };
+
+  DateOrder date_order = DateOrder::kYearFirst;
+  bool has_decimal_comma = false;
+  // The options that set those, for messages. Empty where there is none.
+  std::string date_order_option;
+  std::string decimal_separator_option;
+};
+
 // Reads one column's values as text formats spell them.
 class ScalarParser {
  public:
   // `name` is for messages. A type that has no text form is the user's mistake.
-  ScalarParser(std::string name, Type type);
+  ScalarParser(std::string name, Type type, TextSpelling spelling = {});
 
   // Appends the value. If the text is not one, it appends nothing and returns false.
   bool Parse(std::string_view text, ColumnBuilder& builder) {
@@ -29,6 +40,9 @@ class ScalarParser {
   bool ParseTyped(std::string_view text, ColumnBuilder& builder);
   bool ParseTrimmed(std::string_view text, ColumnBuilder& builder);
   bool ParseTimestamp(std::string_view text, ColumnBuilder& builder);
+  bool ParseWithComma(std::string_view text, ColumnBuilder& builder);
+  bool ParseOtherDate(std::string_view text, ColumnBuilder& builder);
+  std::string Advice(std::string_view text) const;
   // For the values that Flink changes without a word.
   void NoticeOnce(std::string_view text, std::string_view outcome);
 
@@ -37,6 +51,7 @@ class ScalarParser {
 
   std::string name_;
   Type type_;
+  TextSpelling spelling_;
   std::string decoded_;
   bool has_noticed_ = false;
   char last_second_text_[kSecondLength] = {};

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/text/bad_text.h"
 #include "formats/text/byte_stream.h"
 #include "formats/text/landmark.h"
 
@@ -18,8 +19,9 @@ constexpr int64_t kMaxBatchBytes = 8 << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // "path:line:column". Lines are counted only now, so no reader has to know where in them it began.
-std::string Locate(Storage& storage, const std::string& path, int64_t offset) {
-  ByteStream stream(storage, path, 0);
+std::string Locate(Storage& storage, const std::string& path, const std::string& charset,
+                   int64_t offset) {
+  ByteStream stream(storage, path, 0, charset);
   std::string block(kBlockBytes, '\0');
   int64_t line = 1;
   size_t column = 1;
@@ -46,24 +48,65 @@ std::string Locate(Storage& storage, const std::string& path, int64_t offset) {
       path, offset);
 }
 
+// As a reader's first block, which ends with a line feed if the file ends in it.
+std::string ReadStart(Storage& storage, const std::string& path, const std::string& charset) {
+  ByteStream stream(storage, path, 0, charset);
+  std::string text(kBlockBytes, '\0');
+  size_t size = 0;
+  while (size < text.size()) {
+    const size_t count = stream.Read(text.data() + size, text.size() - size);
+    if (count == 0) break;
+    size += count;
+  }
+  text.resize(size);
+  if (size < kBlockBytes && !text.ends_with('\n')) text += '\n';
+  return text;
+}
+
+std::string_view WithoutByteOrderMark(std::string_view start) {
+  return start.substr(start.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+// Null unless the bytes show for certain that the file is not UTF-8.
+const char* GuessEncoding(std::string_view start) {
+  if (start.size() < 4) return start.starts_with("\xFF\xFE") ? "UTF-16" : nullptr;
+  const bool has_zeros_behind = start[2] == '\0' && start[3] == '\0';
+  if (start.starts_with("\xFF\xFE")) return has_zeros_behind ? "UTF-32" : "UTF-16";
+  if (start.starts_with("\xFE\xFF")) return "UTF-16";
+  const auto is_zero = [&](size_t index) { return start[index] == '\0'; };
+  if (is_zero(0) == is_zero(1) || is_zero(0) != is_zero(2) || is_zero(1) != is_zero(3))
+    return nullptr;
+  return is_zero(0) ? "UTF-16BE" : "UTF-16LE";
+}
+
+std::string_view DescribeBinary(std::string_view start) {
+  if (start.starts_with("\x1F\x8B")) return "The file is in gzip, so its name must end in '.gz'.";
+  if (start.starts_with("PK\3\4")) return "The file is a ZIP archive or a spreadsheet, not text.";
+  if (start.starts_with("PAR1\x15")) return "The file is not text. Set 'format' to 'parquet'.";
+  if (start.starts_with("Obj\1")) return "The file is not text. Set 'format' to 'avro'.";
+  return "";
+}
+
 class TextReader final : public FileReader {
  public:
-  TextReader(Storage& storage, const FileSlice& slice, std::unique_ptr<RecordDecoder> decoder,
+  TextReader(Storage& storage, const FileSlice& slice, const MakeDecoder& make_decoder,
              TextFileTraits traits)
       : storage_(storage),
         slice_(slice),
-        decoder_(std::move(decoder)),
+        traits_(std::move(traits)),
         buffer_offset_(std::max<int64_t>(FirstOffset(slice) - kLandmarkBytes, 0)),
-        stream_(storage, slice.path, buffer_offset_) {
+        stream_(storage, slice.path, buffer_offset_, traits_.charset) {
     const size_t lead = FirstOffset(slice) - buffer_offset_;
     while (size_ < lead + kByteOrderMark.size() && Fill()) continue;
     cursor_ = std::min(lead, size_);
-    if (slice.resume_at) {
-      CheckUnchanged(*slice.resume_at);
-    } else if (traits.is_utf8 && slice.begin <= std::ssize(kByteOrderMark) && HasByteOrderMark()) {
-      cursor_ = kByteOrderMark.size();
-    } else {
-      SkipToLineStart();
+    if (slice.resume_at) CheckUnchanged(*slice.resume_at);
+    const FileHead head = ReadHead();
+    decoder_ = head.make_decoder ? head.make_decoder() : make_decoder();
+    if (slice.resume_at) return;
+    const auto first_record = static_cast<int64_t>(head.skipped_bytes);
+    if (offset() > first_record) SkipToLineStart();
+    while (offset() < first_record && (cursor_ < size_ || Fill())) {
+      cursor_ = std::min<size_t>(first_record - buffer_offset_, size_);
     }
   }
 
@@ -71,7 +114,7 @@ class TextReader final : public FileReader {
     const int64_t first_offset = offset();
     size_t wanted = max_rows;
     while (wanted > 0 && offset() - first_offset < kMaxBatchBytes && FrameRecords(wanted)) {
-      if (const auto bad = decoder_->Decode(records_)) Fail(OffsetOf(bad->where), bad->reason);
+      if (const auto bad = decoder_->Decode(records_)) FailRecord(*bad);
       wanted -= records_.size();
     }
     if (offset() == first_offset) return std::nullopt;
@@ -93,7 +136,17 @@ class TextReader final : public FileReader {
   std::string_view unread() const { return {buffer_.data() + cursor_, size_ - cursor_}; }
 
   [[noreturn]] void Fail(int64_t where, std::string_view reason) const {
-    throw DataError("{}: {}", Locate(storage_, slice_.path, where), reason);
+    throw DataError("{}: {}", Locate(storage_, slice_.path, traits_.charset, where), reason);
+  }
+
+  [[noreturn]] void FailRecord(const BadRecord& bad) const {
+    std::string advice;
+    if (bad.reason == kInvalidUtf8 && !traits_.charset_option.empty()) {
+      advice = fmt::format(" Or set '{}', such as to 'windows-1252'.", traits_.charset_option);
+    } else if (buffer_offset_ == 0 && std::find(buffer_.data(), bad.where, '\n') == bad.where) {
+      advice = traits_.first_line_advice;
+    }
+    Fail(OffsetOf(bad.where), bad.reason + advice);
   }
 
   void CheckUnchanged(const FilePosition& expected) const {
@@ -101,12 +154,32 @@ class TextReader final : public FileReader {
     FailChanged(slice_.path, expected.offset);
   }
 
-  bool HasByteOrderMark() const {
-    const std::string_view start(buffer_.data(), size_);
-    if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
-      Fail(0, "The file is in UTF-16. Convert it to UTF-8.");
+  // Every reader of a file reads its head, whose `skipped_bytes` here take in a byte-order mark.
+  FileHead ReadHead() const {
+    if (!traits_.is_utf8 || (buffer_offset_ > 0 && !traits_.read_head)) return {};
+    const std::string copy =
+        buffer_offset_ > 0 ? ReadStart(storage_, slice_.path, traits_.charset) : "";
+    const std::string_view start =
+        buffer_offset_ > 0 ? copy : std::string_view(buffer_.data(), size_);
+    RefuseOtherBytes(start);
+    const std::string_view text = WithoutByteOrderMark(start);
+    FileHead head = traits_.read_head ? traits_.read_head(text) : FileHead();
+    if (head.bad) Fail(head.bad->where - start.data(), head.bad->reason);
+    if (!head.splits_at_lines && (slice_.begin > 0 || slice_.end != FileSlice::kToEnd)) {
+      FailChanged(slice_.path, std::max(slice_.begin, offset()));
     }
-    return start.starts_with(kByteOrderMark);
+    head.skipped_bytes += start.size() - text.size();
+    return head;
+  }
+
+  void RefuseOtherBytes(std::string_view start) const {
+    if (!DescribeBinary(start).empty()) Fail(0, DescribeBinary(start));
+    const char* encoding = GuessEncoding(start);
+    if (encoding == nullptr) return;
+    Fail(0, fmt::format("The file is in {}. {}", encoding,
+                        traits_.charset_option.empty()
+                            ? "Convert it to UTF-8."
+                            : fmt::format("Set '{}' to '{}'.", traits_.charset_option, encoding)));
   }
 
   // The line that the slice begins inside belongs to the slice before.
@@ -165,6 +238,7 @@ class TextReader final : public FileReader {
 
   Storage& storage_;
   FileSlice slice_;
+  TextFileTraits traits_;
   std::unique_ptr<RecordDecoder> decoder_;
   int64_t buffer_offset_;
   ByteStream stream_;
@@ -195,12 +269,15 @@ FileSlice FollowEdits(Storage& storage, FileSlice slice) {
 class TextInputFormat final : public InputFormat {
  public:
   TextInputFormat(MakeDecoder make_decoder, TextFileTraits traits)
-      : make_decoder_(std::move(make_decoder)), traits_(traits) {
+      : make_decoder_(std::move(make_decoder)), traits_(std::move(traits)) {
     make_decoder_();  // A decoder refuses a schema or options as it is made.
   }
 
-  bool CanSplit(Storage& /*storage*/, const std::string& path) const override {
-    return traits_.splits_at_lines && !CompressionOfPath(path);
+  bool CanSplit(Storage& storage, const std::string& path) const override {
+    if (!traits_.splits_at_lines || !traits_.charset.empty() || CompressionOfPath(path))
+      return false;
+    return !traits_.read_head ||
+           traits_.read_head(WithoutByteOrderMark(ReadStart(storage, path, ""))).splits_at_lines;
   }
 
   void MarkBounds(Storage& storage, FileSlice& slice) const override {
@@ -210,8 +287,9 @@ class TextInputFormat final : public InputFormat {
   }
 
   std::unique_ptr<FileReader> Open(Storage& storage, const FileSlice& slice) const override {
-    return std::make_unique<TextReader>(storage, FollowEdits(storage, slice), make_decoder_(),
-                                        traits_);
+    return std::make_unique<TextReader>(
+        storage, traits_.charset.empty() ? FollowEdits(storage, slice) : slice, make_decoder_,
+        traits_);
   }
 
  private:
@@ -255,7 +333,7 @@ class TextWriter final : public FileWriter {
 }  // namespace
 
 std::shared_ptr<const InputFormat> TextInput(MakeDecoder make_decoder, TextFileTraits traits) {
-  return std::make_shared<TextInputFormat>(std::move(make_decoder), traits);
+  return std::make_shared<TextInputFormat>(std::move(make_decoder), std::move(traits));
 }
 
 OutputFormat TextOutput(MakeEncoder make_encoder) {

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "formats/format.h"
 #include "formats/record_codec.h"
@@ -14,11 +16,28 @@ inline constexpr size_t kMaxRecordBytes = 256 << 20;
 using MakeDecoder = std::function<std::unique_ptr<RecordDecoder>()>;
 using MakeEncoder = std::function<std::unique_ptr<RecordEncoder>()>;
 
+// What a format learns from the start of one file.
+struct FileHead {
+  // They come before the first record.
+  size_t skipped_bytes = 0;
+  bool splits_at_lines = true;
+  // In place of the usual one.
+  MakeDecoder make_decoder;
+  std::optional<BadRecord> bad;
+};
+
 struct TextFileTraits {
   // Every line feed ends a record, and the records' order does not matter.
   bool splits_at_lines = false;
   // The content is UTF-8, so that a byte-order mark is not data.
   bool is_utf8 = true;
+  // The encoding that files are turned into UTF-8 from, if any, and the option that says so.
+  std::string charset;
+  std::string charset_option;
+  // Given a file's first 128 KB, without the byte-order mark. May be empty.
+  std::function<FileHead(std::string_view)> read_head;
+  // Added to an error in the first line.
+  std::string first_line_advice;
 };
 
 // Files of records that each end with a line end. Their positions are byte offsets.
