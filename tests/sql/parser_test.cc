@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "sql/printer.h"
 #include "support/errors.h"
+#include "support/fuzzing.h"
 
 namespace moulin::sql {
 namespace {
@@ -144,6 +145,30 @@ TEST(Parser, DamagedQueriesGiveATreeOrAnErrorWithAPlace) {
     }
     EXPECT_EQ(ToSql(*ParseQuery(ToSql(*query))), ToSql(*query));
   }
+}
+
+TEST(ParserFuzz, AScriptGivesATreeOrAnErrorWithAPlace) {
+  std::vector<std::string> seeds(std::begin(kQueries), std::end(kQueries));
+  seeds.insert(
+      seeds.end(),
+      {
+          "CREATE TABLE c.d.t (a INT PRIMARY KEY NOT ENFORCED, `b c` AS a + 1e3, ts TIMESTAMP(3) "
+          "METADATA FROM 'k' VIRTUAL, WATERMARK FOR ts AS ts) PARTITIONED BY (a) WITH ('k' = "
+          "'v''w');",
+          "SET 'a' = 'b'; -- note\nUSE CATALOG c; ALTER TABLE t ADD x INT; DROP VIEW IF EXISTS v;",
+          "EXECUTE STATEMENT SET BEGIN INSERT INTO t PARTITION (a = 1) SELECT x'0A', U&'\\00e9'; "
+          "END;",
+          "EXPLAIN SELECT CASE a WHEN 1 THEN DATE '2026-03-02' END; SHOW TABLES; CALL c.p(a => 1);",
+      });
+  size_t size = 0;
+  const auto parse = [&](const std::string& text) {
+    size = text.size();
+    ParseScript(text);
+  };
+  Fuzz(seeds, 3000, parse, [&](const Error& error) {
+    EXPECT_EQ(error.kind(), ErrorKind::kUser) << error.message();
+    EXPECT_TRUE(error.span() && error.span()->end <= size) << error.message();
+  });
 }
 
 }  // namespace
