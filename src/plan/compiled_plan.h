@@ -32,6 +32,7 @@ struct ScanSpec {
   ExprPtr watermark;
   bool watermark_on_event = false;
   int64_t idle_timeout_millis = 0;
+  std::optional<WatermarkAlignment> alignment;
 };
 
 // One row without columns, for a query without a table.

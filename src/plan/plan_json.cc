@@ -66,6 +66,12 @@ void Describe(Fields& field, JoinInput& input) {
   field("ttl-ms", input.ttl_millis);
 }
 
+void Describe(Fields& field, WatermarkAlignment& alignment) {
+  field("group", alignment.group);
+  field("max-drift-ms", alignment.max_drift_millis);
+  field("update-interval-ms", alignment.update_millis);
+}
+
 void Describe(Fields& field, ScanSpec& spec) {
   field("table", spec.use);
   field("read", spec.request.columns);
@@ -75,6 +81,7 @@ void Describe(Fields& field, ScanSpec& spec) {
   field("watermark", spec.watermark);
   field("watermark-on-event", spec.watermark_on_event);
   field("idle-timeout-ms", spec.idle_timeout_millis);
+  field("alignment", spec.alignment);
 }
 
 void Describe(Fields& field, SinkSpec& spec) {

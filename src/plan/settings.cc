@@ -154,6 +154,22 @@ const Option<Duration> kTableIdleTimeout({
     .key = "scan.watermark.idle-timeout",
     .description = "Replaces table.exec.source.idle-timeout for this table.",
 });
+const Option<std::string> kAlignmentGroup({
+    .key = "scan.watermark.alignment.group",
+    .description = "Names a group of a job's tables, whose splits are read in step by event time.",
+});
+const Option<Duration> kAlignmentMaxDrift({
+    .key = "scan.watermark.alignment.max-drift",
+    .description = "A split is paused while its watermark is more than this ahead of the lowest in "
+                   "its group.",
+});
+const Option<Duration> kAlignmentInterval({
+    .key = "scan.watermark.alignment.update-interval",
+    .default_text = "1 s",
+    .description = "The longest that a reader takes to tell its group of its progress. It does so "
+                   "at once when it has come half the drift.",
+    .minimum = 1,
+});
 const Option<int64_t> kScanParallelism({
     .key = "scan.parallelism",
     .description = "How many readers the table has.",
@@ -166,8 +182,9 @@ const Option<int64_t> kSinkParallelism({
 });
 
 const OptionSpecs& OfEveryTable() {
-  static const OptionSpecs specs = {&kTableWatermarkStrategy, &kTableIdleTimeout, &kScanParallelism,
-                                    &kSinkParallelism};
+  static const OptionSpecs specs = {
+      &kTableWatermarkStrategy, &kTableIdleTimeout, &kAlignmentGroup, &kAlignmentMaxDrift,
+      &kAlignmentInterval,      &kScanParallelism,  &kSinkParallelism};
   return specs;
 }
 
@@ -308,7 +325,6 @@ std::string CanonicalKey(const std::string& key) {
 
 void RefuseUnsupported(const std::string& key) {
   static constexpr std::string_view kPrefixes[] = {"high-availability",
-                                                   "scan.watermark.alignment.",
                                                    "table.builtin-",
                                                    "table.column-expansion-strategy",
                                                    "table.exec.emit.",

@@ -33,7 +33,8 @@ class ScanProjection final : public SourceProjection {
     if (!times_) return std::nullopt;
     const std::vector<Column> times = times_->Evaluate(projected);
     for (int row = 0; times[0].may_have_nulls() && row < projected.rows; ++row) {
-      if (!times[0].IsNull(row)) continue;
+      // A tombstone has only its key.
+      if (!times[0].IsNull(row) || projected.KindAt(row) == RowKind::kDelete) continue;
       throw DataError(
           "Table {}: a row's event time is NULL. Give such rows a time, with COALESCE in a "
           "computed column.",
@@ -69,6 +70,7 @@ class NodeTranslator {
         .watermark_interval = settings::kWatermarkInterval.Get(translation_.settings),
         .watermark_on_event = spec.watermark_on_event,
         .idle_timeout = Duration(spec.idle_timeout_millis),
+        .alignment = spec.alignment,
     };
   }
 

@@ -54,8 +54,9 @@ void Chain::AddNode(int index, const JobNode& node, const NodeSnapshot& restored
       std::make_unique<Stage>(index, context_, WatermarkMerger(node.inputs.size())));
   stage_of_node_[index] = &stage;
   stage.context.watermark = restored.watermark;
+  stage.context.uid = node.uid;
   if (const auto* sink = std::get_if<SinkNode>(&node.body)) {
-    auto writer = std::make_unique<SinkOperator>(sink->sink->CreateWriter(context_));
+    auto writer = std::make_unique<SinkOperator>(sink->sink->CreateWriter(stage.context));
     stage.sink = writer.get();
     stage.op = std::move(writer);
     return;

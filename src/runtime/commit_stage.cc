@@ -56,6 +56,11 @@ int CommitStage::Commit(Checkpoint& checkpoint) {
   return commits;
 }
 
+bool CommitStage::IsBehind() const {
+  return std::ranges::any_of(sinks_,
+                             [](const auto& sink) { return sink.second.committer->IsBehind(); });
+}
+
 void CommitStage::StartUpkeep() {
   for (auto& [node, sink] : sinks_) {
     if (cancelled_ || sink.in_upkeep || !std::exchange(sink.owes_upkeep, false)) continue;

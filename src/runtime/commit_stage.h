@@ -21,6 +21,7 @@ class CommitStage {
   // Commits up to a stored checkpoint, and brings its states up to date. Returns how many commits
   // were published.
   int Commit(Checkpoint& checkpoint);
+  bool IsBehind() const;
 
   // Starts the upkeep of those that have committed since their last began.
   void StartUpkeep();

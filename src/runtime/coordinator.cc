@@ -189,6 +189,7 @@ class Coordinator final : public Job, public Activity {
   }
 
   void Handle(const RequestSplit& request) { scheduler_->Handle(request); }
+  void Handle(const ReaderWatermark& report) { scheduler_->Handle(report); }
   void Handle(const TaskDrained& drained) { scheduler_->Handle(drained); }
   void Handle(AcknowledgeCheckpoint& answer) { checkpoints_->Handle(std::move(answer)); }
   void Handle(const UpkeepEnded& ended) { checkpoints_->commits().Handle(ended); }
@@ -213,7 +214,10 @@ class Coordinator final : public Job, public Activity {
     savepoint_asked_ |= checkpoints_->End(*scheduler_, !completed.error);
     NoteCommits(completed.commits);
     if (completed.error) return Fail(*completed.error);
-    if (job_.options.store) status_.last_checkpoint_id = latest_.id;
+    if (job_.options.store) {
+      status_.last_checkpoint_id = latest_.id;
+      if (!checkpoints_->commits().IsBehind()) scheduler_->NoteCommitted(latest_);
+    }
     if (!completed.savepoint.empty()) {
       status_.last_savepoint = completed.savepoint;
       Notice(fmt::format("{}: wrote the savepoint '{}'.", job_.options.label, completed.savepoint));

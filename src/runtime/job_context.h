@@ -24,7 +24,13 @@ struct JobContext {
 
   int64_t NowMillis() const { return environment.clock.NowMillis(); }
   SubtaskContext ContextOf(int node, int subtask = 0) const {
-    return {environment, subtask, graph[node].parallelism, options.batch_rows, options.spill_root};
+    return {environment,
+            subtask,
+            graph[node].parallelism,
+            options.batch_rows,
+            options.spill_root,
+            graph[node].uid,
+            options.store ? std::string_view(options.store->folder()) : ""};
   }
 
   const JobGraph graph;

@@ -22,6 +22,14 @@ class SourceProjection {
   virtual std::optional<Column> Watermarks(const Batch& projected) = 0;
 };
 
+// No split of a group is read while its watermark is more than `max_drift` ahead of the lowest.
+struct WatermarkAlignment {
+  std::string group;
+  int64_t max_drift_millis = 0;
+  // The longest that a reader takes to tell the group of its progress.
+  int64_t update_millis = 1000;
+};
+
 struct SourceNode {
   std::shared_ptr<const Source> source;
   std::function<std::unique_ptr<SourceProjection>(const SubtaskContext&)> make_projection;
@@ -30,6 +38,7 @@ struct SourceNode {
   bool watermark_on_event = false;
   // After this long without a row, a split stops holding the watermark back. 0 means never.
   Duration idle_timeout{0};
+  std::optional<WatermarkAlignment> alignment;
 };
 
 struct OperatorNode {

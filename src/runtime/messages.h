@@ -26,6 +26,12 @@ struct SourceStatus {
   bool operator==(const SourceStatus&) const = default;
 };
 
+// The lowest watermark in the source's alignment group, sent whenever it changes.
+struct GroupWatermark {
+  int node;
+  int64_t millis;
+};
+
 // Splits assigned before it are the reader's to store, and those after it the enumerator's.
 struct TriggerCheckpoint {
   // kDrain first lets the watermark rise to the end of time.
@@ -50,12 +56,19 @@ struct UploadEnded {
   std::optional<Error> error;
 };
 
-using TaskMessage =
-    std::variant<AssignSplit, SourceStatus, TriggerCheckpoint, CancelTask, UploadEnded>;
+using TaskMessage = std::variant<AssignSplit, SourceStatus, GroupWatermark, TriggerCheckpoint,
+                                 CancelTask, UploadEnded>;
 
 struct RequestSplit {
   int node;
   int subtask;
+};
+
+// The lowest watermark of the splits that the reader's alignment group must wait for.
+struct ReaderWatermark {
+  int node;
+  int subtask;
+  int64_t millis;
 };
 
 // Totals since the task began.
@@ -97,7 +110,7 @@ struct CancelJob {};
 struct TakeSavepoint {};
 
 using CoordinatorMessage =
-    std::variant<RequestSplit, TaskProgress, TaskDrained, AcknowledgeCheckpoint, TaskEnded,
-                 CheckpointCompleted, UpkeepEnded, StopJob, CancelJob, TakeSavepoint>;
+    std::variant<RequestSplit, ReaderWatermark, TaskProgress, TaskDrained, AcknowledgeCheckpoint,
+                 TaskEnded, CheckpointCompleted, UpkeepEnded, StopJob, CancelJob, TakeSavepoint>;
 
 }  // namespace moulin

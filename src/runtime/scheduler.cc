@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace moulin {
-namespace {
-
-constexpr int64_t kSplitRetryMillis = 50;
-
-}  // namespace
 
 // A batch job runs only as many tasks as there are threads, so its memory and its open files do not
 // grow with its parallelism.
@@ -23,6 +18,8 @@ Scheduler::Scheduler(const JobContext& job, const Checkpoint& restored)
     const auto found = restored.nodes.find(job.graph[index].uid);
     sources_.try_emplace(index, index, *source->source, job.ContextOf(index),
                          found == restored.nodes.end() ? nullptr : &found->second);
+    if (source->alignment)
+      alignment_groups_[source->alignment->group].push_back(&sources_.at(index));
   }
 }
 
@@ -45,12 +42,23 @@ int64_t Scheduler::Advance(const Checkpoint& latest) {
       ++region;
     }
   }
-  bool retry = false;
+  int64_t retry_millis = kMaxTime;
   for (auto& [node, source] : sources_) {
     source.Serve();
-    retry |= source.HasUnanswered();
+    if (source.HasUnanswered())
+      retry_millis = std::min(retry_millis, source.enumerator().RetryMillis());
   }
-  return retry ? job_.NowMillis() + kSplitRetryMillis : kMaxTime;
+  AlignWatermarks();
+  return retry_millis == kMaxTime ? kMaxTime : job_.NowMillis() + retry_millis;
+}
+
+void Scheduler::AlignWatermarks() {
+  for (const auto& [name, members] : alignment_groups_) {
+    int64_t lowest = kMaxTime;
+    for (const SourceCoordinator* source : members)
+      lowest = std::min(lowest, source->LowestWatermark());
+    for (SourceCoordinator* source : members) source->AnnounceGroupWatermark(lowest);
+  }
 }
 
 bool Scheduler::IsReady(int region) const {
@@ -155,6 +163,16 @@ void Scheduler::NoteCheckpointed(int task, std::map<int, std::vector<Split>> spl
   for (auto& [node, source] : sources_) {
     if (job_.topology.ChainOf(node) == place.chain)
       source.NoteCheckpointed(place.subtask, std::move(splits[node]));
+  }
+}
+
+void Scheduler::NoteCommitted(const Checkpoint& checkpoint) {
+  for (auto& [node, source] : sources_) {
+    const auto found = checkpoint.nodes.find(job_.graph[node].uid);
+    if (found == checkpoint.nodes.end()) continue;
+    const NodeSnapshot& stored = found->second;
+    source.enumerator().NoteCommitted(checkpoint.finished ? std::nullopt : stored.coordinator_state,
+                                      stored.splits);
   }
 }
 

@@ -21,6 +21,9 @@ class Scheduler {
   int64_t Advance(const Checkpoint& latest);
 
   void Handle(const RequestSplit& request) { sources_.at(request.node).Request(request.subtask); }
+  void Handle(const ReaderWatermark& report) {
+    sources_.at(report.node).NoteWatermark(report.subtask, report.millis);
+  }
   void Handle(const TaskDrained& drained) { tasks_[drained.task].drained = true; }
   // Call FailRegionOf first, if it failed.
   void Handle(const TaskEnded& ended);
@@ -40,6 +43,8 @@ class Scheduler {
   std::map<int, std::string> Trigger(TriggerCheckpoint trigger);
   // That checkpoint has completed, and the task's readers held these splits, by node.
   void NoteCheckpointed(int task, std::map<int, std::vector<Split>> splits);
+  // The checkpoint is stored, and every sink has committed up to it.
+  void NoteCommitted(const Checkpoint& checkpoint);
 
  private:
   enum class Phase : uint8_t { kWaiting, kDeployed, kFailed };
@@ -58,11 +63,13 @@ class Scheduler {
   void Start(TaskDeployment task);
   void Fail(int region);
   void DropReadShuffles();
+  void AlignWatermarks();
   template <typename Visitor>
   void ForEachSourceOf(int task, Visitor visit);
 
   const JobContext& job_;
   std::map<int, SourceCoordinator> sources_;
+  std::map<std::string, std::vector<SourceCoordinator*>> alignment_groups_;
   std::vector<Phase> regions_;
   std::vector<TaskState> tasks_;
   std::vector<int> finished_counts_;   // for each chain: its subtasks whose regions have finished

@@ -50,6 +50,8 @@ class Committer {
   // restore, when they may have been published already, wholly or in part. Returns how many it
   // published itself.
   virtual int Commit(int64_t checkpoint_id) = 0;
+  // Whether the last Commit put some off until a later one.
+  virtual bool IsBehind() const { return false; }
   // Upkeep that follows a Commit, if any is due and the last has ended. The function runs beside
   // later calls, and its errors are only notices. A job that finishes waits for it; one that ends
   // in any other way sets `cancelled` first.
@@ -65,6 +67,10 @@ class Sink {
   virtual Changelog accepted_changelog() const { return Changelog::kInsertOnly; }
   // Whether it has a committer. Then a streaming job checkpoints even if not asked to.
   virtual bool commits() const { return false; }
+  // The id of the Flink job that wrote the table's latest rows, if one did.
+  virtual std::optional<std::string> FindFlinkWriter(const Environment& /*environment*/) const {
+    return std::nullopt;
+  }
 
   virtual std::unique_ptr<SinkWriter> CreateWriter(const SubtaskContext& context) const = 0;
   // Called before any writer is made, if commits(). `state` is a Snapshot, or nothing on a first

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,6 +38,14 @@ class SplitEnumerator {
   virtual int64_t WatermarkHold() const = 0;
   // Covers all that has not been handed out. Readers store the rest.
   virtual std::string Snapshot() const = 0;
+
+  // How long an unanswered request waits before it is repeated.
+  virtual int64_t RetryMillis() const { return 50; }
+  // Every sink has committed all that came of the rows before a stored checkpoint. `state` is this
+  // enumerator's in it, or nothing if the input had ended, and `held` are the readers' splits. Not
+  // every checkpoint is reported. It must not block.
+  virtual void NoteCommitted(const std::optional<std::string>& /*state*/,
+                             const std::vector<Split>& /*held*/) {}
 };
 
 struct ReadResult {
@@ -60,6 +69,15 @@ class SourceReader {
   virtual ReadResult Read() = 0;
   // The unfinished splits, each placed just after the last row that Read returned.
   virtual std::vector<Split> Snapshot() const = 0;
+
+  // Called before any split is added. `wake` prompts a Read, and may be called from any thread.
+  virtual void SetWaker(const std::function<void()>& /*wake*/) {}
+  // A reader that takes turns among several splits must provide these two. Without them, a split
+  // has a backlog until a Read finds nothing, and Read is not called while all splits are paused.
+  virtual std::optional<bool> HasBacklog(const std::string& /*split_id*/) const {
+    return std::nullopt;
+  }
+  virtual void SetPaused(const std::string& /*split_id*/, bool /*paused*/) {}
 };
 
 // Immutable and thread-safe. Making one reads no data.

@@ -1,5 +1,7 @@
 #include "runtime/source_coordinator.h"
 
+#include <algorithm>
+
 namespace moulin {
 
 SourceCoordinator::SourceCoordinator(int node, const Source& source, const SubtaskContext& context,
@@ -50,6 +52,17 @@ void SourceCoordinator::Serve() {
   });
   Announce({node_, enumerator_->WatermarkHold(), enumerator_->Exhausted()});
   std::erase_if(waiting_, is_gone);
+}
+
+int64_t SourceCoordinator::LowestWatermark() const {
+  return std::ranges::min_element(readers_, {}, &Reader::watermark)->watermark;
+}
+
+void SourceCoordinator::AnnounceGroupWatermark(int64_t millis) {
+  for (Reader& reader : readers_) {
+    if (reader.mailbox && std::exchange(reader.told_group_watermark, millis) != millis)
+      reader.mailbox->Send(GroupWatermark{node_, millis});
+  }
 }
 
 std::string SourceCoordinator::Snapshot() {

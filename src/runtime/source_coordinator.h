@@ -29,6 +29,12 @@ class SourceCoordinator {
   void Serve();
   // Whether Serve should be called again later, even if nothing else happens.
   bool HasUnanswered() const { return !waiting_.empty(); }
+  SplitEnumerator& enumerator() { return *enumerator_; }
+
+  void NoteWatermark(int subtask, int64_t millis) { readers_[subtask].watermark = millis; }
+  int64_t LowestWatermark() const;
+  // Tells the readers that have yet to hear of it.
+  void AnnounceGroupWatermark(int64_t millis);
 
   // The enumerator's state, for a checkpoint that begins now.
   std::string Snapshot();
@@ -42,6 +48,8 @@ class SourceCoordinator {
     // Those of the last completed checkpoint, then those that it has been given since.
     std::vector<Split> owed;
     size_t owed_at_snapshot = 0;
+    int64_t watermark = kMinTime;
+    int64_t told_group_watermark = kMinTime;
   };
 
   void Announce(SourceStatus status);

@@ -3,13 +3,24 @@
 #include <algorithm>
 
 namespace moulin {
+namespace {
 
-SourceRunner::SourceRunner(const SourceNode& node, const SubtaskContext& context)
+int64_t AddSaturating(int64_t time, int64_t millis) {
+  return time > kMaxTime - millis ? kMaxTime : time + millis;
+}
+
+}  // namespace
+
+SourceRunner::SourceRunner(const SourceNode& node, const SubtaskContext& context,
+                           const std::function<void()>& wake)
     : node_(node),
       clock_(context.environment.clock),
       reader_(node.source->CreateReader(context)),
       projection_(node.make_projection ? node.make_projection(context) : nullptr),
-      next_watermark_millis_(clock_.NowMillis() + node.watermark_interval.count()) {}
+      next_watermark_millis_(clock_.NowMillis() + node.watermark_interval.count()) {
+  reader_->SetWaker(wake);
+  if (node.alignment) SetGroupWatermark(kMinTime);
+}
 
 bool SourceRunner::TakeSplitRequest() {
   if (split_requested_ || status_.exhausted || !reader_->WantsSplit()) return false;
@@ -29,18 +40,20 @@ bool SourceRunner::Poll(std::deque<StreamElement>& out) {
     out.emplace_back(EndOfData{});
     return ended_ = true;
   }
-  const ReadResult result = splits_.empty() ? ReadResult{} : reader_->Read();
+  const ReadResult result = paused_count_ == splits_.size() ? ReadResult{} : reader_->Read();
   const int64_t now = clock_.NowMillis();
   retry_at_millis_ = result.retry_at_millis;
-  if (result.split_id.empty()) {
-    for (auto& [id, split] : splits_)
-      split.starved_since_millis = std::min(split.starved_since_millis, now);
-  } else {
+  if (result.split_id.empty() || now >= next_watermark_millis_)
+    ReviewBacklogs(now, result.split_id.empty());
+  if (!result.split_id.empty()) {
     SplitTimes& split = splits_.at(result.split_id);
     if (result.batch.rows > 0) EmitRows(result.batch, split, out);
     if (result.split_finished) {
       finished_watermark_ = std::max(finished_watermark_, split.watermark);
+      paused_count_ -= split.paused ? 1 : 0;
       splits_.erase(result.split_id);
+    } else {
+      PauseIfAhead(result.split_id, split);
     }
   }
   if (now >= next_watermark_millis_) {
@@ -70,9 +83,64 @@ void SourceRunner::EmitRows(const Batch& read, SplitTimes& split, std::deque<Str
     out.emplace_back(batch.Slice(emitted_rows, batch.rows - emitted_rows));
 }
 
-Watermark SourceRunner::Current() const {
+void SourceRunner::ReviewBacklogs(int64_t now_millis, bool found_nothing) {
+  if (node_.idle_timeout.count() == 0 && !node_.alignment) return;
+  for (auto& [id, split] : splits_) {
+    const bool was_starved = split.starved_since_millis != kMaxTime;
+    const bool is_starved = was_starved || (found_nothing && !split.paused);
+    split.starved_since_millis = reader_->HasBacklog(id).value_or(!is_starved)
+                                     ? kMaxTime
+                                     : std::min(split.starved_since_millis, now_millis);
+  }
+}
+
+int64_t SourceRunner::IdleBeforeMillis() const {
   const int64_t timeout = node_.idle_timeout.count();
-  const int64_t idle_before = timeout > 0 ? clock_.NowMillis() - timeout : kMinTime;
+  return timeout > 0 ? clock_.NowMillis() - timeout : kMinTime;
+}
+
+void SourceRunner::SetGroupWatermark(int64_t millis) {
+  pause_above_ = AddSaturating(millis, node_.alignment->max_drift_millis);
+  for (auto& [id, split] : splits_) PauseIfAhead(id, split);
+}
+
+void SourceRunner::PauseIfAhead(const std::string& id, SplitTimes& split) {
+  const bool is_ahead = split.watermark > pause_above_;
+  if (std::exchange(split.paused, is_ahead) == is_ahead) return;
+  paused_count_ = is_ahead ? paused_count_ + 1 : paused_count_ - 1;
+  reader_->SetPaused(id, is_ahead);
+}
+
+// Splits that wait to be handed out don't count: a paused reader would never come to them. Nor
+// does one that is empty and has never had a row.
+int64_t SourceRunner::AlignmentWatermark() const {
+  if (splits_.empty()) return status_.exhausted ? kMaxTime : status_.watermark_hold;
+  const int64_t idle_before = IdleBeforeMillis();
+  int64_t lowest = kMaxTime;
+  for (const auto& [id, split] : splits_) {
+    const bool is_empty = split.watermark == kMinTime && split.starved_since_millis != kMaxTime;
+    if (!is_empty && split.starved_since_millis > idle_before)
+      lowest = std::min(lowest, split.watermark);
+  }
+  return lowest;
+}
+
+// Waiting out the interval each time would limit the job to one drift of event time for each.
+std::optional<int64_t> SourceRunner::TakeAlignmentReport() {
+  if (!node_.alignment) return std::nullopt;
+  const int64_t watermark = AlignmentWatermark();
+  if (watermark == reported_) return std::nullopt;
+  const int64_t now = clock_.NowMillis();
+  const bool is_urgent =
+      watermark < reported_ ||
+      watermark >= AddSaturating(reported_, node_.alignment->max_drift_millis / 2);
+  if (!is_urgent && now < next_report_millis_) return std::nullopt;
+  next_report_millis_ = AddSaturating(now, node_.alignment->update_millis);
+  return reported_ = watermark;
+}
+
+Watermark SourceRunner::Current() const {
+  const int64_t idle_before = IdleBeforeMillis();
   int64_t lowest_active = kMaxTime;
   int64_t highest = finished_watermark_;
   for (const auto& [id, split] : splits_) {
@@ -94,7 +162,9 @@ int64_t SourceRunner::NextPollMillis() const {
   if (ended_) return kMaxTime;
   const bool may_go_idle = node_.idle_timeout.count() > 0 && !emitted_.idle;
   const bool watermark_due = may_go_idle || Current() != emitted_;
-  return std::min(retry_at_millis_, watermark_due ? next_watermark_millis_ : kMaxTime);
+  const bool report_due = node_.alignment && AlignmentWatermark() != reported_;
+  return std::min({retry_at_millis_, watermark_due ? next_watermark_millis_ : kMaxTime,
+                   report_due ? next_report_millis_ : kMaxTime});
 }
 
 }  // namespace moulin

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "runtime/job_graph.h"
@@ -14,12 +16,18 @@ namespace moulin {
 // Drives one subtask's reader, and makes its watermarks split by split.
 class SourceRunner {
  public:
-  SourceRunner(const SourceNode& node, const SubtaskContext& context);
+  // `wake` prompts a Poll, from any thread.
+  SourceRunner(const SourceNode& node, const SubtaskContext& context,
+               const std::function<void()>& wake);
 
   // True once for each split that should be asked for.
   bool TakeSplitRequest();
   void AddSplit(Split split);
   void SetStatus(const SourceStatus& status) { status_ = status; }
+
+  // What the alignment group should hear of this reader now, if anything.
+  std::optional<int64_t> TakeAlignmentReport();
+  void SetGroupWatermark(int64_t millis);
 
   // Reads once, adding what comes of it to `out`. Returns false if there was nothing to do.
   bool Poll(std::deque<StreamElement>& out);
@@ -38,9 +46,15 @@ class SourceRunner {
     int64_t watermark = kMinTime;
     // Since when the reader has had nothing for it. A backlog is never idleness.
     int64_t starved_since_millis = kMaxTime;
+    bool paused = false;
   };
 
   void EmitRows(const Batch& read, SplitTimes& split, std::deque<StreamElement>& out);
+  void ReviewBacklogs(int64_t now_millis, bool found_nothing);
+  void PauseIfAhead(const std::string& id, SplitTimes& split);
+  // A split that has been starved since then is idle.
+  int64_t IdleBeforeMillis() const;
+  int64_t AlignmentWatermark() const;
   Watermark Current() const;
   void EmitWatermark(std::deque<StreamElement>& out);
 
@@ -54,6 +68,10 @@ class SourceRunner {
   Watermark emitted_;
   int64_t next_watermark_millis_;
   int64_t retry_at_millis_ = kMaxTime;
+  int64_t pause_above_ = kMaxTime;
+  size_t paused_count_ = 0;
+  int64_t reported_ = kMinTime;  // to the alignment group
+  int64_t next_report_millis_ = kMinTime;
   int64_t rows_read_ = 0;
   bool split_requested_ = false;
   bool ended_ = false;

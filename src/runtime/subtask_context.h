@@ -16,6 +16,10 @@ struct SubtaskContext {
   int batch_rows = 4096;
   // Where a SpillSpace is to be made.
   std::string_view spill_root;
+  // For a sink: the name of its state, and the folder of the job's checkpoints, if it keeps any.
+  // Files that a checkpoint needs may go in a folder below that.
+  std::string_view uid;
+  std::string_view checkpoint_folder;
 };
 
 }  // namespace moulin

@@ -101,6 +101,8 @@ class Task final : public Activity {
         inputs_->RunnerOf(assignment->node).AddSplit(std::move(assignment->split));
       } else if (const auto* status = std::get_if<SourceStatus>(&mail_.front())) {
         inputs_->RunnerOf(status->node).SetStatus(*status);
+      } else if (const auto* group = std::get_if<GroupWatermark>(&mail_.front())) {
+        inputs_->RunnerOf(group->node).SetGroupWatermark(group->millis);
       } else {
         trigger_ = std::get<TriggerCheckpoint>(mail_.front());
         if (trigger_->reason == Reason::kDrain) inputs_->Drain(*chain_);

@@ -29,10 +29,14 @@ std::vector<int> Postponements(const JobGraph& graph) {
 TaskInputs::TaskInputs(const JobContext& job, const TaskDeployment& deployment)
     : job_(job), subtask_(deployment.subtask) {
   const std::vector<int> postponements = Postponements(job.graph);
+  const auto wake = [&executor = job.executor, task = deployment.mailbox->owner()] {
+    executor.Wake(task);
+  };
   for (const auto& [node, restored] : deployment.nodes) {
     if (const auto* source = std::get_if<SourceNode>(&job.graph[node].body)) {
-      sources_.push_back({node, postponements[node],
-                          std::make_unique<SourceRunner>(*source, job.ContextOf(node, subtask_))});
+      sources_.push_back(
+          {node, postponements[node],
+           std::make_unique<SourceRunner>(*source, job.ContextOf(node, subtask_), wake)});
     }
   }
   for (const TaskDeployment::Gate& gate : deployment.gates) {
@@ -89,6 +93,8 @@ bool TaskInputs::PollSources(Chain& chain, int most_postponement) {
     for (const StreamElement& element : elements) chain.Emit(source->node, element);
     if (source->runner->TakeSplitRequest())
       job_.coordinator->Send(RequestSplit{source->node, subtask_});
+    if (const std::optional<int64_t> millis = source->runner->TakeAlignmentReport())
+      job_.coordinator->Send(ReaderWatermark{source->node, subtask_, *millis});
     if (!worked) continue;
     std::rotate(source, source + 1, sources_.end());
     return true;

@@ -35,6 +35,8 @@ struct ScanRequest {
   ExprList filters;
   // The query takes no more rows than this, and any will do. The source may give more.
   std::optional<int64_t> limit;
+  // A first start goes on from where another engine's job stopped. Plans don't store it.
+  bool takes_over = false;
 };
 
 struct WriteRequest {
@@ -78,6 +80,8 @@ struct Connector {
   Schema metadata;
   // Whether PARTITIONED BY may hold transforms.
   bool partition_transforms = false;
+  // Whether its sources can honour ScanRequest::takes_over.
+  bool can_take_over = false;
   std::function<std::shared_ptr<const Source>(const TableUse&, const ScanRequest&)> make_source;
   std::function<std::shared_ptr<const Sink>(const TableUse&, const WriteRequest&)> make_sink;
   std::function<SinkNeeds(const TableUse&, const SinkPlanning&)> plan_sink;

@@ -88,6 +88,34 @@ TEST(StateTtl, AJoinForgetsOnlyTheHintedSide) {
   EXPECT_THAT(join("b"), ElementsAre(R"(["1"])", R"(["20"])"));
 }
 
+TEST(WatermarkAlignment, AFastTableWaitsForASlowOneOfItsGroup) {
+  const auto table = [](const char* name, int rate) {
+    return fmt::format(
+        "CREATE TABLE {} (n BIGINT, t AS TO_TIMESTAMP_LTZ(n, 0), WATERMARK FOR t AS t) WITH ("
+        "'connector' = 'datagen', 'rows-per-second' = '{}', 'fields.n.kind' = 'sequence',"
+        "'fields.n.start' = '1', 'fields.n.end' = '60', 'scan.watermark.alignment.group' = 'g',"
+        "'scan.watermark.alignment.max-drift' = '5 s');",
+        name, rate);
+  };
+  const std::string script = table("fast", 100'000) + table("slow", 10) + kCollect +
+                             "SELECT n FROM fast UNION ALL SELECT -n FROM slow";
+  for (uint64_t seed = 1; seed <= 5; ++seed) {
+    const Collected collected = Collect(script, {{"parallelism.default", "2"}}, seed);
+    EXPECT_EQ(collected.Changes().size(), 120U);
+    int fast = 0;
+    int slow = 0;
+    for (const auto& [id, changes] : collected.by_checkpoint) {
+      for (const Collected::Change& change : changes) {
+        const int n = std::stoi(change.row.substr(2));
+        fast = std::max(fast, n);
+        slow = std::max(slow, -n);
+      }
+      // The drift, and one row of each of the two splits.
+      EXPECT_LE(fast, slow + 7);
+    }
+  }
+}
+
 // The join spreads one key's changes over subtasks, so a retraction can come after its replacement.
 TEST(UpsertSink, UpdatesThatOvertakeEachOtherArePutInOrder) {
   const std::string script = Numbers("t", 60) + Numbers("names", 20) + R"(

@@ -93,6 +93,8 @@ class IcebergCommitter final : public Committer {
     return std::exchange(published_count_, 0);
   }
 
+  bool IsBehind() const override { return !pending_.empty(); }
+
   Upkeep::Work PostCommit() override {
     return is_waiting_ ? Upkeep::Work() : upkeep_.TakeDue(has_input_ended_, open_since_millis_);
   }

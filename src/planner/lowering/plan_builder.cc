@@ -40,6 +40,19 @@ std::string DescribeCalc(const CalcSpec& calc, const Schema& input, const Schema
                      calc.condition ? "; where: " + ToString(*calc.condition, names) : "");
 }
 
+std::optional<WatermarkAlignment> AlignmentOf(const logical::Scan& scan) {
+  const OptionMap& options = scan.engine_options;
+  if (!settings::kAlignmentGroup.IsSet(options) && !settings::kAlignmentMaxDrift.IsSet(options) &&
+      !settings::kAlignmentInterval.IsSet(options)) {
+    return std::nullopt;
+  }
+  if (!scan.watermark)
+    throw UserError("Table {} has no WATERMARK to align.", scan.use.name.ToString());
+  return WatermarkAlignment{settings::kAlignmentGroup.Get(options),
+                            settings::kAlignmentMaxDrift.Get(options).count(),
+                            settings::kAlignmentInterval.Get(options).count()};
+}
+
 }  // namespace
 
 InputLayout::InputLayout(const Rel& input, const ColumnSet& wanted) {
@@ -167,7 +180,8 @@ Flow PlanBuilder::Read(const logical::Scan& scan, const ColumnSet& wanted) {
                         .request = {.filters = scan.filters},
                         .watermark_on_event = settings::kTableWatermarkStrategy.Get(
                                                   scan.engine_options) == "on-event",
-                        .idle_timeout_millis = idle_timeout.count()};
+                        .idle_timeout_millis = idle_timeout.count(),
+                        .alignment = planning_.streaming() ? AlignmentOf(scan) : std::nullopt};
     known->second =
         Append({.spec = spec,
                 .parallelism = ParallelismOption(settings::kScanParallelism, scan.engine_options),
