@@ -137,7 +137,12 @@ void ColumnBuilder::AppendRows(const Column& source, RowSpan rows) {
     VisitNumber(layout_, [&]<typename T>(T) {
       const T* from = source.values<T>();
       T* to = values_.Extend<T>(rows.size());
-      for (const int32_t row : rows) *to++ = row < 0 ? T{} : from[row];
+      if (all_bits < 0) {
+        for (const int32_t row : rows) *to++ = row < 0 ? T{} : from[row];
+        return;
+      }
+#pragma GCC unroll 4
+      for (const int32_t row : rows) *to++ = from[row];
     });
   } else if (layout_ == Layout::kBytes) {
     GatherBytes(source, rows);

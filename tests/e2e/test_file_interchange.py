@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import json
+import random
 import zlib
 from datetime import datetime, time
 from decimal import Decimal
@@ -125,6 +126,51 @@ def test_pyarrow_reads_moulins_parquet(project, codec):
     assert pq.read_table(project.folder / "t").to_pylist() == [
         {"i": -1, "c": time(1, 2, 3), "m": [("k", [1, 2])]}
     ]
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("dictionary_bytes", [0, 300, 1 << 20])
+def test_reads_pages_of_every_shape(project, version, dictionary_bytes):
+    """Small pages of runs and of noise, whose dictionaries may fill up halfway."""
+    chance = random.Random(1)
+    numbers = []
+    while len(numbers) < 6000:
+        value = chance.choice([None, chance.randrange(-(10 ** chance.randrange(1, 6)), 900)])
+        numbers += [value] * chance.choice([1, 1, 1, 1, 1, 1, 1, 9, 200])
+    makers = {
+        "i INT": (pa.int32(), int),
+        "b BIGINT": (pa.int64(), lambda n: n << 33),
+        "x DOUBLE": (pa.float64(), lambda n: n / 4),
+        "small DECIMAL(9, 2)": (pa.decimal128(8, 2), lambda n: Decimal(n).scaleb(-2)),
+        "wide DECIMAL(30, 0)": (pa.decimal128(30, 0), lambda n: Decimal(n << 70)),
+        "short STRING": (pa.string(), lambda n: "é" * (n % 9)),
+        "long STRING": (pa.string(), lambda n: str(n) * (n % 12)),
+    }
+    columns = {
+        name.split()[0]: pa.array([None if n is None else make(n) for n in numbers], kind)
+        for name, (kind, make) in makers.items()
+    }
+    pq.write_table(
+        pa.table(columns),
+        project.folder / "t",
+        data_page_version=version,
+        data_page_size=200,
+        write_batch_size=100,
+        row_group_size=2500,
+        use_dictionary=dictionary_bytes > 0,
+        dictionary_pagesize_limit=max(dictionary_bytes, 1),
+        store_decimal_as_integer=version == "2.0",
+    )
+    found = query(
+        project,
+        table("t", ", ".join(makers), "parquet") + "SELECT * FROM t;",
+        "-Dexecution.batch-rows=333",
+    )
+    expected = [
+        [None if it is None else str(it) for it in row.values()]
+        for row in pa.table(columns).to_pylist()
+    ]
+    assert found == sorted(expected, key=str)
 
 
 def test_parallel_readers_share_one_file(project):

@@ -5,6 +5,7 @@
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
 
 #include <algorithm>
 #include <set>
@@ -12,6 +13,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/arrow_bridge.h"
+#include "formats/parquet/flat_column.h"
 #include "formats/parquet/parquet_schema.h"
 
 namespace moulin {
@@ -238,8 +240,10 @@ class ParquetReader final : public FileReader {
     Check(parquet::arrow::SchemaManifest::Make(metadata_->schema(), nullptr, arrow_properties,
                                                &manifest));
     Binding binding;
-    bound_ = binding.BindFields(wanted_, manifest.schema_fields);
-    leaves_.assign(binding.leaves.begin(), binding.leaves.end());
+    for (const ParquetField& field : wanted_) {
+      bound_.push_back(binding.BindFields({field}, manifest.schema_fields)[0]);
+      leaves_.push_back(std::exchange(binding.leaves, {}));
+    }
     leaves_by_id_ = std::move(binding.leaves_by_id);
     arrow_properties.set_coerce_int96_timestamp_unit(binding.wants_nanos ? arrow::TimeUnit::NANO
                                                                          : arrow::TimeUnit::MICRO);
@@ -264,6 +268,25 @@ class ParquetReader final : public FileReader {
     return !wants_ || wants_({next_row_, group.num_rows(), range_of});
   }
 
+  // Arrow reads the columns that are not flat.
+  void OpenColumns(int group, int max_rows) {
+    batches_.reset();
+    flat_.clear();
+    group_ = reader_->parquet_reader()->RowGroup(group);
+    std::set<int> others;
+    for (size_t i = 0; const std::set<int>& leaves : leaves_) {
+      const Type& type = bound_[i++].type;
+      flat_.push_back(leaves.size() == 1 ? FlatColumnReader::Open(*group_, *leaves.begin(), type)
+                                         : nullptr);
+      if (!flat_.back()) others.insert(leaves.begin(), leaves.end());
+    }
+    if (others.empty()) return;
+    reader_->set_batch_size(max_rows);
+    auto batches = reader_->GetRecordBatchReader({group}, {others.begin(), others.end()});
+    Check(batches.status());
+    batches_ = batches.MoveValueUnsafe();
+  }
+
   bool StartRowGroup(int max_rows) {
     for (; next_group_ < metadata_->num_row_groups(); ++next_group_) {
       const auto group = metadata_->RowGroup(next_group_);
@@ -273,14 +296,7 @@ class ParquetReader final : public FileReader {
       if (group_end_row_ <= std::max(first_wanted_row_, next_row_) || !IsInSlice(*group) ||
           !IsWanted(*group))
         continue;
-      batches_.reset();
-      if (!leaves_.empty()) {
-        reader_->set_batch_size(max_rows);
-        auto batches = reader_->GetRecordBatchReader({next_group_}, leaves_);
-        Check(batches.status());
-        batches_ = batches.MoveValueUnsafe();
-      }
-      ++next_group_;
+      OpenColumns(next_group_++, max_rows);
       return true;
     }
     next_row_ = group_end_row_;
@@ -305,7 +321,11 @@ class ParquetReader final : public FileReader {
                                                 : std::min<int64_t>(rows_left, max_rows))};
     for (size_t i = 0; i < bound_.size(); ++i) {
       try {
-        batch.columns.push_back(ReadColumn(bound_[i], wanted_[i], stored.get(), batch.rows));
+        batch.columns.push_back(flat_[i]
+                                    ? flat_[i]->Read(batch.rows)
+                                    : ReadColumn(bound_[i], wanted_[i], stored.get(), batch.rows));
+        if (batch.columns[i].may_have_nulls() && !bound_[i].type.nullable())
+          throw DataError("It is null, but is declared NOT NULL.");
       } catch (const Error& error) {
         throw error.Within(fmt::format("column '{}', in rows {} to {}", wanted_[i].name,
                                        next_row_ + 1, next_row_ + batch.rows));
@@ -321,13 +341,9 @@ class ParquetReader final : public FileReader {
                            const arrow::RecordBatch* stored, int rows) {
     const int index = stored != nullptr ? stored->schema()->GetFieldIndex(field.name) : -1;
     if (wanted.must_be_exact && index >= 0) RefuseFineTimes(*stored->column_data(index));
-    Column column = index < 0 ? Column::Nulls(field.type, rows)
-                              : FromArrow(*stored->column_data(index), field.type);
-    column = FillAbsent(column, wanted, field);
-    if (column.may_have_nulls() && !field.type.nullable()) {
-      throw DataError("It is null, but is declared NOT NULL.");
-    }
-    return column;
+    const Column column = index < 0 ? Column::Nulls(field.type, rows)
+                                    : FromArrow(*stored->column_data(index), field.type);
+    return FillAbsent(column, wanted, field);
   }
 
   FileSlice slice_;
@@ -336,9 +352,12 @@ class ParquetReader final : public FileReader {
   std::shared_ptr<ArrowInput> input_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
+  std::shared_ptr<parquet::RowGroupReader> group_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   Schema bound_;
-  std::vector<int> leaves_;
+  // These two are for each wanted column.
+  std::vector<std::set<int>> leaves_;
+  std::vector<std::unique_ptr<FlatColumnReader>> flat_;
   std::map<int, std::pair<int, Type>> leaves_by_id_;
   int next_group_ = 0;
   int64_t next_row_ = 0;
