@@ -35,10 +35,12 @@ moulin_layer(expr USES state
 moulin_layer(formats USES data
              LINKS Parquet::parquet_shared simdjson::simdjson ZLIB::ZLIB ${ORC_LIBRARY}
                    ${ICONV_LIBRARY} ${PCRE2_LIBRARY})
-moulin_layer(iceberg USES formats state LINKS roaring::roaring SQLite3::SQLite3 ZLIB::ZLIB)
+moulin_layer(iceberg COLD HOT "change_|key_index|data_reader|file_index|maintenance/rewrite_data"
+             USES formats state LINKS roaring::roaring SQLite3::SQLite3 ZLIB::ZLIB)
 moulin_layer(runtime USES state)
 moulin_layer(table COLD USES runtime expr)
-moulin_layer(connectors USES table formats iceberg)
+moulin_layer(connectors COLD HOT "datagen|filesystem|kafka|print"
+             USES table formats iceberg)
 moulin_layer(operators USES runtime expr)
 moulin_layer(plan COLD USES operators table)
 moulin_layer(sql USES base)

@@ -15,14 +15,24 @@ function(moulin_share_headers target group)
 endfunction()
 
 # Declares the library built from src/NAME/, and its test program built from tests/NAME/.
-# USES names the layers below it; LINKS names third-party libraries. A COLD layer touches no rows,
-# so it is optimised only lightly, which more than halves the time to compile it.
+# USES names the layers below it; LINKS names third-party libraries. A COLD layer is optimised only
+# lightly, which halves the time to compile it. HOT then matches its files that loop over rows.
 function(moulin_layer name)
-  cmake_parse_arguments(arg "COLD" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(arg "COLD" "HOT" "USES;LINKS" ${ARGN})
   list(TRANSFORM arg_USES PREPEND moulin_)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-  add_library(moulin_${name} STATIC ${sources})
+  add_library(moulin_${name} STATIC)
+  if(arg_HOT)
+    set(hot_sources ${sources})
+    list(FILTER hot_sources INCLUDE REGEX "/src/${name}/(${arg_HOT})")
+    list(REMOVE_ITEM sources ${hot_sources})
+    add_library(moulin_${name}_hot OBJECT ${hot_sources})
+    target_link_libraries(moulin_${name}_hot PRIVATE ${arg_USES} ${arg_LINKS})
+    moulin_share_headers(moulin_${name}_hot cold_FALSE)
+    list(APPEND sources $<TARGET_OBJECTS:moulin_${name}_hot>)
+  endif()
+  target_sources(moulin_${name} PRIVATE ${sources})
   target_link_libraries(moulin_${name} PUBLIC ${arg_USES} ${arg_LINKS})
   if(arg_COLD)
     target_compile_options(moulin_${name} PRIVATE -Og)

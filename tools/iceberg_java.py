@@ -39,13 +39,18 @@ def jars() -> Path:
 
 
 class IcebergJava:
-    """`environment` is added to the JVM's, and its log goes to `folder`."""
+    """`environment` is added to the JVM's, and its classes and log go to `folder`."""
 
     def __init__(self, folder: Path, environment: dict[str, str]) -> None:
         flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8"]
+        classes = f"{folder}:{jars()}/*"
+        compiler = ["javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", classes, "-d"]
+        subprocess.run(
+            [*compiler, folder, *SOURCES.glob("*.java")], check=True, env=java_environment()
+        )
         with open(folder / "log", "w") as log:
             self._jvm = subprocess.Popen(
-                ["java", *flags, "-cp", f"{jars()}/*", SOURCES / "IcebergReference.java"],
+                ["java", *flags, "-cp", classes, "IcebergReference"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -64,10 +64,7 @@ std::string DigestOfTables(CompiledPlan plan) {
   HideSecrets(plan);
   std::set<std::string> tables;
   for (const PlanNode& node : plan.nodes) {
-    if (const auto* scan = std::get_if<ScanSpec>(&node.spec))
-      tables.insert(ToJson(scan->use.table).dump());
-    if (const auto* sink = std::get_if<SinkSpec>(&node.spec))
-      tables.insert(ToJson(sink->use.table).dump());
+    if (const TableUse* use = TableOf(node)) tables.insert(ToJson(use->table).dump());
   }
   return fmt::format("{:016x}", HashBytes(fmt::format("{}", tables)));
 }

@@ -191,6 +191,8 @@ void ValidateOptions(const OptionMap& options, const OptionSpecs& specs, std::st
     if (specs.empty()) throw UserError("Unknown option '{}' for {}, which takes none.", key, owner);
     std::vector<std::string> known;
     for (const OptionSpec* each : specs) known.push_back(each->key);
+    for (const OptionSpec* each : specs)
+      std::ranges::copy(each->aliases, std::back_inserter(known));
     throw UserError("Unknown option '{}' for {}. The nearest known one is '{}'.", key, owner,
                     Nearest(key, known));
   }

@@ -114,6 +114,11 @@ void Console::JobEnded(const JobReport& job) {
                   Count(status.rows_read, "row"), fmt::group_digits(status.rows_written));
   if (status.late_rows > 0)
     line += fmt::format("; dropped {}", Count(status.late_rows, "late row"));
+  std::vector<std::string> skipped;
+  for (const auto& [what, count] : status.skipped) {
+    if (count > 0) skipped.push_back(fmt::format("{} {}", Count(count, what.first), what.second));
+  }
+  if (!skipped.empty()) line += fmt::format("; skipped {}", fmt::join(skipped, ", "));
   if (status.commits > 0) line += fmt::format("; {}", Count(status.commits, "commit"));
   if (status.restarts > 0) {
     line += fmt::format("; {}, of {} in all", Count(status.restarts, "restart"),

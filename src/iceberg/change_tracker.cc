@@ -27,7 +27,7 @@ ChangeTracker::Outcome ChangeTracker::Apply(const Batch& batch,
       const RowKind kind = batch.KindAt(row);
       const bool knows_partition =
           rules_.key_settles_partition || (!rules_.is_upsert && IsRetraction(kind));
-      if (rules_.is_upsert || kind != RowKind::kInsert)
+      if (rules_.is_upsert || rules_.may_hold_inserts || kind != RowKind::kInsert)
         (knows_partition ? outcome.deleted_in_partition : outcome.deleted_everywhere)
             .push_back(row);
     }

@@ -26,6 +26,8 @@ class ChangeTracker {
     std::vector<int> key_columns;
     // Whether an insert may have a key that the table holds, and an old row may be untrue.
     bool is_upsert = false;
+    // Whether just the first is so.
+    bool may_hold_inserts = false;
     bool key_settles_partition = false;
   };
   struct PartitionRows {

@@ -4,8 +4,11 @@
 #include <ranges>
 
 #include "data/row_codec.h"
+#include "formats/avro/avro_file.h"
+#include "formats/orc/orc_file.h"
 #include "iceberg/file_factory.h"
 #include "iceberg/puffin.h"
+#include "iceberg/single_value.h"
 
 namespace moulin::iceberg {
 namespace {
@@ -28,6 +31,49 @@ class LiveRowReader final : public FileReader {
   std::unique_ptr<FileReader> file_;
   PositionSet deleted_;
 };
+
+// A file that is cut between two blocks, or replaced by another, may look sound in itself.
+class CountingReader final : public FileReader {
+ public:
+  CountingReader(std::unique_ptr<FileReader> reader, StoredFile file)
+      : reader_(std::move(reader)), file_(std::move(file)) {}
+
+  std::optional<Batch> Next(int max_rows) override {
+    std::optional<Batch> batch = reader_->Next(max_rows);
+    if (batch || position().offset == file_.rows) return batch;
+    throw CorruptionError("{}: It holds {} rows, but its manifest says {}.", file_.path,
+                          position().offset, file_.rows);
+  }
+  FilePosition position() const override { return reader_->position(); }
+
+ private:
+  std::unique_ptr<FileReader> reader_;
+  StoredFile file_;
+};
+
+std::unique_ptr<FileReader> OpenFile(Storage& storage, const FileSlice& slice,
+                                     const StoredFile& file, const ParquetFields& columns,
+                                     const RowGroupFilter& wants = {}) {
+  std::unique_ptr<FileReader> reader;
+  if (file.format == "PARQUET") reader = OpenParquet(storage, slice, columns, wants);
+  if (file.format == "ORC") reader = OpenOrc(storage, slice, columns);
+  if (file.format == "AVRO") reader = OpenAvro(storage, slice, columns);
+  if (!reader) throw UserError("'{}' is in the unknown format {}.", file.path, file.format);
+  if (slice.end < file.bytes) return reader;
+  return std::make_unique<CountingReader>(std::move(reader), file);
+}
+
+bool IsVector(const FileTask::Deletes& deletes) { return deletes.file.format == "PUFFIN"; }
+
+void GiveConstants(ParquetFields& fields, const std::map<int, std::string>& constants) {
+  for (ParquetField& field : fields) {
+    GiveConstants(field.children, constants);
+    const auto found = constants.find(field.id);
+    if (found == constants.end()) continue;
+    const Value value = BoundFromBytes(field.type, found->second);
+    field.if_missing = Repeat(field.type, InOwnUnit(field.type, value), 1);
+  }
+}
 
 // Each column leads to one field, which is null wherever a struct around it is.
 Column EncodeKeys(Batch batch) {
@@ -67,18 +113,36 @@ DataReader::DataReader(const Environment& environment, const TableMetadata& tabl
       limit_bytes_(environment.memory.limit_bytes() / 16),
       charge_(environment.memory) {}
 
-std::unique_ptr<FileReader> DataReader::OpenWhole(const FileSlice& slice, int spec_id,
-                                                  ParquetFields columns) {
-  // A file that lacks such a column has its value in the manifest; it is not null.
-  for (const PartitionSpec::Field& field : table_.SpecById(spec_id).fields) {
-    if (field.transform == "identity") RequireField(columns, field.source_id);
+std::unique_ptr<FileReader> OpenWhole(Storage& storage, const FileSlice& slice,
+                                      const FileTask& task, ParquetFields columns,
+                                      const RowGroupFilter& wants) {
+  GiveConstants(columns, task.constants);
+  return OpenFile(storage, slice, task.file, columns, wants);
+}
+
+PositionSet ReadPositions(Storage& storage, const StoredFile& deletes, std::string_view data_path) {
+  if (deletes.format == "PUFFIN") {
+    const std::unique_ptr<InputFile> file = storage.Open(deletes.path);
+    try {
+      return PositionSet::FromVector(ReadBlob(*file, deletes.offset, deletes.bytes));
+    } catch (const Error& error) {
+      throw error.Within(deletes.path);
+    }
   }
-  return OpenParquet(storage_, slice, columns);
+  PositionSet positions;
+  const auto file = OpenFile(storage, {deletes.path}, deletes, PositionDeleteFields());
+  while (const std::optional<Batch> batch = file->Next(kBatchRows)) {
+    for (int row = 0; row < batch->rows; ++row) {
+      if (batch->columns[0].BytesAt(row) == data_path)
+        positions.Add(batch->columns[1].At<int64_t>(row));
+    }
+  }
+  return positions;
 }
 
 std::unique_ptr<FileReader> DataReader::Open(const FileSlice& slice, const FileTask& task,
-                                             ParquetFields columns) {
-  std::unique_ptr<FileReader> file = OpenWhole(slice, task.spec_id, std::move(columns));
+                                             ParquetFields columns, const RowGroupFilter& wants) {
+  std::unique_ptr<FileReader> file = OpenWhole(storage_, slice, task, std::move(columns), wants);
   if (task.deletes.empty()) return file;
   return std::make_unique<LiveRowReader>(std::move(file), DeletedRows(slice, task));
 }
@@ -86,36 +150,16 @@ std::unique_ptr<FileReader> DataReader::Open(const FileSlice& slice, const FileT
 PositionSet DataReader::DeletedRows(const FileSlice& slice, const FileTask& task) {
   PositionSet positions;
   std::set<Group> groups;
-  const bool has_vector = std::ranges::any_of(task.deletes, &FileTask::Deletes::length);
+  const bool has_vector = std::ranges::any_of(task.deletes, IsVector);
   for (const FileTask::Deletes& deletes : task.deletes) {
     if (!deletes.equality_ids.empty()) {
       groups.emplace(deletes.scope, deletes.equality_ids);
-    } else if (deletes.length > 0 || !has_vector) {
-      ReadPositions(deletes, slice.path, positions);
+    } else if (IsVector(deletes) || !has_vector) {
+      positions.Add(ReadPositions(storage_, deletes.file, slice.path));
     }
   }
   for (const Group& group : groups) MatchKeys(group, slice, task, positions);
   return positions;
-}
-
-void DataReader::ReadPositions(const FileTask::Deletes& deletes, const std::string& data_path,
-                               PositionSet& positions) {
-  if (deletes.length > 0) {
-    const std::unique_ptr<InputFile> file = storage_.Open(deletes.path);
-    try {
-      return positions.Add(
-          PositionSet::FromVector(ReadBlob(*file, deletes.offset, deletes.length)));
-    } catch (const Error& error) {
-      throw error.Within(deletes.path);
-    }
-  }
-  const auto file = OpenParquet(storage_, {deletes.path}, PositionDeleteFields());
-  while (const std::optional<Batch> batch = file->Next(kBatchRows)) {
-    for (int row = 0; row < batch->rows; ++row) {
-      if (batch->columns[0].BytesAt(row) == data_path)
-        positions.Add(batch->columns[1].At<int64_t>(row));
-    }
-  }
 }
 
 // A key column still counts after it has been dropped.
@@ -137,7 +181,7 @@ void DataReader::MatchKeys(const Group& group, const FileSlice& slice, const Fil
                            PositionSet& positions) {
   const ParquetFields fields = KeyFields(group.second);
   const auto match = [&](const DeletedKeys& deleted) {
-    const std::unique_ptr<FileReader> file = OpenWhole(slice, task.spec_id, fields);
+    const std::unique_ptr<FileReader> file = OpenWhole(storage_, slice, task, fields);
     while (const std::optional<Batch> batch = file->Next(kBatchRows)) {
       int64_t position = file->position().offset - batch->rows;
       for (const int32_t key : deleted.keys.Find(EncodeKeys(*batch))) {
@@ -151,10 +195,11 @@ void DataReader::MatchKeys(const Group& group, const FileSlice& slice, const Fil
   for (const int id : group.second) RequireField(stored, id);
   for (const FileTask::Deletes& deletes : task.deletes) {
     if (deletes.scope != group.first || deletes.equality_ids != group.second ||
-        !loaded_[group].loaded_files.insert(deletes.path).second) {
+        !loaded_[group].loaded_files.insert(deletes.file.path).second) {
       continue;
     }
-    const std::unique_ptr<FileReader> file = OpenParquet(storage_, {deletes.path}, stored);
+    const std::unique_ptr<FileReader> file =
+        OpenFile(storage_, {deletes.file.path}, deletes.file, stored);
     while (const std::optional<Batch> batch = file->Next(kBatchRows)) {
       DeletedKeys& deleted = loaded_[group];
       const auto bytes = [&] { return deleted.keys.ByteSize() + 8L * deleted.keys.size(); };

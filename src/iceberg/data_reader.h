@@ -25,11 +25,9 @@ class DataReader {
 
   // A position is a row of the file, whatever is deleted.
   std::unique_ptr<FileReader> Open(const FileSlice& slice, const FileTask& task,
-                                   ParquetFields columns);
+                                   ParquetFields columns, const RowGroupFilter& wants = {});
   // Those in the slice, and perhaps others of the file.
   PositionSet DeletedRows(const FileSlice& slice, const FileTask& task);
-  // With every row.
-  std::unique_ptr<FileReader> OpenWhole(const FileSlice& slice, int spec_id, ParquetFields columns);
 
  private:
   // The equality deletes of one scope and one set of columns.
@@ -41,8 +39,6 @@ class DataReader {
   };
   using Group = std::pair<std::string, std::vector<int>>;
 
-  void ReadPositions(const FileTask::Deletes& deletes, const std::string& data_path,
-                     PositionSet& positions);
   ParquetFields KeyFields(const std::vector<int>& ids) const;
   void MatchKeys(const Group& group, const FileSlice& slice, const FileTask& task,
                  PositionSet& positions);
@@ -53,6 +49,14 @@ class DataReader {
   MemoryCharge charge_;
   std::map<Group, DeletedKeys> loaded_;
 };
+
+// With its deleted rows. A file that does not have as many rows as its manifest says is corrupt.
+std::unique_ptr<FileReader> OpenWhole(Storage& storage, const FileSlice& slice,
+                                      const FileTask& task, ParquetFields columns,
+                                      const RowGroupFilter& wants = {});
+
+// What a deletion vector, or a file of position deletes, deletes of one data file.
+PositionSet ReadPositions(Storage& storage, const StoredFile& deletes, std::string_view data_path);
 
 // The rows of a batch, whose first is at `first_position`, that are not among `deleted`.
 Batch WithoutRows(const Batch& batch, int64_t first_position, const PositionSet& deleted);

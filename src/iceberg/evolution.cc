@@ -23,19 +23,28 @@ class SchemaEvolution {
   std::vector<NestedField> Evolve(const std::vector<NestedField>& old, const Schema& wanted,
                                   const std::string& prefix) {
     std::vector<NestedField> fields;
+    bool has_new = false;
     for (const Field& field : wanted) {
       const auto found = std::ranges::find(old, field.name, &NestedField::name);
       if (found != old.end()) {
         fields.push_back(Evolve(*found, field.type, prefix + field.name));
       } else if (field.type.nullable()) {
         fields.push_back(NumberFields({field}, last_id_)[0]);
+        has_new = true;
       } else {
         throw UserError("'{}{}' can't be NOT NULL: the rows that the table has lack it.", prefix,
                         field.name);
       }
     }
     for (const NestedField& field : old) {
-      if (!FindField(wanted, field.name)) CheckUnused(field, prefix + field.name);
+      if (FindField(wanted, field.name)) continue;
+      CheckUnused(field, prefix + field.name);
+      if (has_new) {
+        throw UserError(
+            "This drops '{}{}' with its values, and adds another field. If that is meant, and not "
+            "a new name, do each in a statement of its own.",
+            prefix, field.name);
+      }
     }
     return fields;
   }

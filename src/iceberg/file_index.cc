@@ -47,6 +47,11 @@ std::string NewIndexName(const ParquetFields& columns, Random random) {
 
 bool IsIndex(const StatisticsFile& file) { return file.path.ends_with(kIndexSuffix); }
 
+bool CanIndex(const Type& type) {
+  return type.IsInteger() || type.IsString() || type.IsTimestamp() || type.Is(TypeId::kDecimal) ||
+         type.Is(TypeId::kDate);
+}
+
 ParquetFields IndexedColumns(const TableSchema& schema, const OptionMap& properties) {
   const std::string names = kIndexColumns.Get(properties);
   Schema columns;
@@ -59,8 +64,7 @@ ParquetFields IndexedColumns(const TableSchema& schema, const OptionMap& propert
                       DidYouMean(name, NamesOf(schema.ToSql())));
     }
     const Type& type = column->type;
-    if (!type.IsInteger() && !type.IsString() && !type.IsTimestamp() &&
-        !type.Is(TypeId::kDecimal) && !type.Is(TypeId::kDate)) {
+    if (!CanIndex(type)) {
       throw UserError("'{}' can't be indexed, since it is of type {}.", name, type.Nullable());
     }
     columns.push_back({name, type.Nullable()});

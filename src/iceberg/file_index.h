@@ -19,6 +19,7 @@ inline constexpr const char* kIndexedFileKey = "referenced-data-file";
 // Its name is how an index is known, and tells its columns.
 std::string NewIndexName(const ParquetFields& columns, Random random);
 bool IsIndex(const StatisticsFile& file);
+bool CanIndex(const Type& type);
 // Those of 'write.index.columns'. One that can't be indexed is the user's mistake.
 ParquetFields IndexedColumns(const TableSchema& schema, const OptionMap& properties);
 

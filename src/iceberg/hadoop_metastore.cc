@@ -75,13 +75,12 @@ class HadoopMetastore final : public Metastore {
               const OptionMap& properties, const std::optional<std::string>& location) override {
     if (location && LocationOf(*location) != FolderOf(id))
       throw UserError("In a hadoop catalog, the table's location must be '{}'.", FolderOf(id));
-    if (CurrentFile(id)) return false;
-    const TableMetadata table =
-        TableMetadata::New(environment_.make_random().Uuid(), FolderOf(id), schema, spec,
-                           properties, environment_.clock.NowMillis());
-    if (!TryWrite(id, 1, table)) return false;
-    WriteHint(id, 1);
-    return true;
+    return Add(id, TableMetadata::New(environment_.make_random().Uuid(), FolderOf(id), schema, spec,
+                                      properties, environment_.clock.NowMillis()));
+  }
+
+  bool Register(const TableId& id, const std::string& metadata_file) override {
+    return Add(id, ReadMetadataFile(*storage_, metadata_file));
   }
 
   void Rename(const TableId& /*from*/, const TableId& /*to*/) override {
@@ -109,6 +108,12 @@ class HadoopMetastore final : public Metastore {
   }
 
  private:
+  bool Add(const TableId& id, const TableMetadata& metadata) {
+    if (CurrentFile(id) || !TryWrite(id, 1, metadata)) return false;
+    WriteHint(id, 1);
+    return true;
+  }
+
   std::string FolderOf(const TableId& id) const {
     return FolderIn(FolderIn(warehouse_, id.database), id.table);
   }

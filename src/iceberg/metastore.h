@@ -36,6 +36,8 @@ class Metastore {
   // False if the name is taken. Without a `location`, the catalog chooses one.
   virtual bool Create(const TableId& id, const TableSchema& schema, const PartitionSpec& spec,
                       const OptionMap& properties, const std::optional<std::string>& location) = 0;
+  // Adopts the table that the file is a version of. False if the name is taken.
+  virtual bool Register(const TableId& id, const std::string& metadata_file) = 0;
   virtual void Rename(const TableId& from, const TableId& to) = 0;
   // The table's files stay, unless they are all that the catalog has of it.
   virtual void Drop(const TableId& id) = 0;

@@ -57,8 +57,16 @@ void PositionSet::Add(const PositionSet& other) {
   roaring64_bitmap_or_inplace(bitmap_.get(), other.bitmap_.get());
 }
 
+void PositionSet::Remove(const PositionSet& other) {
+  roaring64_bitmap_andnot_inplace(bitmap_.get(), other.bitmap_.get());
+}
+
+int64_t PositionSet::CountBetween(int64_t begin, int64_t end) const {
+  return static_cast<int64_t>(roaring64_bitmap_range_cardinality(bitmap_.get(), begin, end));
+}
+
 std::vector<int64_t> PositionSet::Between(int64_t begin, int64_t end) const {
-  std::vector<int64_t> positions(roaring64_bitmap_range_cardinality(bitmap_.get(), begin, end));
+  std::vector<int64_t> positions(CountBetween(begin, end));
   if (positions.empty()) return positions;
   roaring64_iterator_t* iterator = roaring64_iterator_create(bitmap_.get());
   roaring64_iterator_move_equalorlarger(iterator, begin);

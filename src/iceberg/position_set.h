@@ -21,6 +21,8 @@ class PositionSet {
   int64_t size() const;
   void Add(int64_t position);
   void Add(const PositionSet& other);
+  void Remove(const PositionSet& other);
+  int64_t CountBetween(int64_t begin, int64_t end) const;
   // Those from `begin` up to `end`, in order.
   std::vector<int64_t> Between(int64_t begin, int64_t end) const;
 

@@ -144,10 +144,11 @@ class RestMetastore final : public Metastore {
                     {"stage-create", false},
                     {"properties", properties}};
     if (location) request["location"] = *location;
-    if (client_->Send("GET", PathOf(id.database)).status == kNotFound)
-      CreateNamespace(id.database, {});
-    return Change("POST", PathOf(id.database) + "/tables", request, "create " + id.ToString(),
-                  kConflict);
+    return AddTable(id, "tables", request);
+  }
+
+  bool Register(const TableId& id, const std::string& metadata_file) override {
+    return AddTable(id, "register", {{"name", id.table}, {"metadata-location", metadata_file}});
   }
 
   void Rename(const TableId& from, const TableId& to) override {
@@ -170,12 +171,14 @@ class RestMetastore final : public Metastore {
     try {
       return Change("POST", PathOf(id), request, "commit to " + id.ToString(), kConflict);
     } catch (const Error& error) {
-      // No requirement can name the sequence number, which a commit to another branch takes. Some
-      // servers then call the request bad, and not a conflict.
+      // No requirement can name the format version, or the sequence number, which a commit to
+      // another branch takes. Some servers then call the request bad, and not a conflict.
       if (error.kind() == ErrorKind::kUser && change.snapshot) {
         const TableMetadata now = Load(id);
         if (now.FindSnapshot(change.snapshot->id) != nullptr) return true;
-        if (now.last_sequence_number() != base.last_sequence_number()) return false;
+        if (now.last_sequence_number() != base.last_sequence_number() ||
+            now.format_version() != base.format_version())
+          return false;
       }
       throw;
     }
@@ -190,6 +193,13 @@ class RestMetastore final : public Metastore {
       throw CorruptionError("A reply of the catalog at {} is malformed: {}",
                             kCatalogUri.Get(client_->options()), error.what());
     }
+  }
+
+  bool AddTable(const TableId& id, const std::string& route, const Json& request) {
+    if (client_->Send("GET", PathOf(id.database)).status == kNotFound)
+      CreateNamespace(id.database, {});
+    return Change("POST", PathOf(id.database) + "/" + route, request, "create " + id.ToString(),
+                  kConflict);
   }
 
   // False if the reply has the status `refusal`.

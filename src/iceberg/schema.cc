@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "iceberg/default_value.h"
 
 namespace moulin::iceberg {
 namespace {
@@ -31,7 +32,7 @@ const std::vector<std::pair<std::string, Type>>& PlainTypes() {
   return kTypes;
 }
 
-Type ParsePrimitive(const std::string& text) {
+std::optional<Type> ParsePrimitive(const std::string& text) {
   for (const auto& [name, type] : PlainTypes()) {
     if (name == text) return type;
   }
@@ -44,7 +45,19 @@ Type ParsePrimitive(const std::string& text) {
       size <= Type::kMaxDecimalPrecision && scale >= 0 && scale <= size) {
     return Type::Decimal(size, scale);
   }
-  throw UserError("The Iceberg type '{}' is not supported.", text);
+  return std::nullopt;
+}
+
+Type StandInFor(std::string_view foreign_type) {
+  constexpr int kNanos = 9;
+  if (foreign_type == "timestamp_ns") return Type::Timestamp(kNanos);
+  if (foreign_type == "timestamptz_ns") return Type::TimestampLtz(kNanos);
+  // No file holds a column of the type "unknown", so it reads as NULL.
+  return foreign_type == "unknown" ? Type::String() : Type::Bytes();
+}
+
+bool IsUnreadable(const NestedField& field) {
+  return !field.foreign_type.empty() && field.type.IsBinary();
 }
 
 NestedField ParseField(const Json& id, std::string name, const Json& type, bool is_required,
@@ -75,7 +88,9 @@ NestedField ParseField(const Json& id, std::string name, const Json& type, bool 
     return field.children.back().type;
   };
   if (type.is_string()) {
-    field.type = ParsePrimitive(type);
+    const std::optional<Type> known = ParsePrimitive(type);
+    if (!known) field.foreign_type = type;
+    field.type = known.value_or(StandInFor(field.foreign_type));
   } else if (type.at("type") == "list") {
     field.type = Type::Array(add_part("element"));
   } else if (type.at("type") == "map") {
@@ -111,6 +126,7 @@ Json StructToJson(const std::vector<NestedField>& fields) {
 
 Json TypeToJson(const NestedField& field) {
   const Type& type = field.type;
+  if (!field.foreign_type.empty()) return field.foreign_type;
   if (field.is_uuid) return "uuid";
   if (type.Is(TypeId::kRow)) return StructToJson(field.children);
   if (type.Is(TypeId::kBinary)) return fmt::format("fixed[{}]", type.length());
@@ -137,6 +153,34 @@ const NestedField* FindIn(const std::vector<NestedField>& fields, int id) {
   return nullptr;
 }
 
+void CollectNames(const Json& mapping, std::map<int, std::vector<std::string>>& names, int depth) {
+  if (++depth > kMaxDepth) throw UserError("The name mapping is over {} levels deep.", kMaxDepth);
+  for (const Json& field : mapping) {
+    if (field.contains("field-id")) names[field["field-id"]] = field.at("names");
+    if (field.contains("fields")) CollectNames(field["fields"], names, depth);
+  }
+}
+
+void GiveNames(std::vector<NestedField>& fields, std::map<int, std::vector<std::string>>& names) {
+  for (NestedField& field : fields) {
+    // A field that the mapping leaves out is in no such file.
+    field.mapped_names = names[field.id].empty() ? std::vector<std::string>(1) : names[field.id];
+    GiveNames(field.children, names);
+  }
+}
+
+ParquetField BindTo(const NestedField& field, Type type, ParquetFields children) {
+  ParquetField bound{.name = field.name,
+                     .type = std::move(type),
+                     .id = field.id,
+                     .children = std::move(children),
+                     .fixed_length = field.type.Is(TypeId::kBinary) ? field.type.length() : 0,
+                     .is_uuid = field.is_uuid,
+                     .mapped_names = field.mapped_names};
+  if (!field.initial_default.empty()) bound.if_missing = ParseDefault(field.initial_default, bound);
+  return bound;
+}
+
 ParquetFields BindFields(const Schema& wanted, const std::vector<NestedField>& fields,
                          const std::string& prefix, bool is_written) {
   ParquetFields bound;
@@ -144,19 +188,20 @@ ParquetFields BindFields(const Schema& wanted, const std::vector<NestedField>& f
     const auto found = std::ranges::find(fields, name, &NestedField::name);
     if (found == fields.end())
       throw UserError("The Iceberg table has no column '{}{}'.", prefix, name);
-    const Type stored = StoredType(type);
-    if (type.IsNested() ? stored.id() != found->type.id() : !stored.SameValues(found->type)) {
+    if (is_written ? !found->foreign_type.empty() : IsUnreadable(*found)) {
+      throw UserError("'{}{}' has the Iceberg type {}, which Moulin can't {}.", prefix, name,
+                      found->foreign_type, is_written ? "write" : "read");
+    }
+    const bool is_multiset_map = type.Is(TypeId::kMultiset) && found->type.Is(TypeId::kMap);
+    if (type.IsNested()
+            ? type.id() != found->type.id() && !is_multiset_map
+            : !type.SameValues(found->type) && !StoredType(type).SameValues(found->type)) {
       throw UserError("'{}{}' is declared as {}, but the Iceberg table holds it as {}.", prefix,
                       name, type, found->type);
     }
     bound.push_back(
-        {.name = name,
-         .type = is_written ? type.WithNullable(found->type.nullable()) : type,
-         .id = found->id,
-         .children = BindFields(type.fields(), found->children, prefix + name + ".", is_written),
-         .fixed_length = type.Is(TypeId::kBinary) ? type.length() : 0,
-         .is_uuid = found->is_uuid,
-         .must_exist = !found->initial_default.empty()});
+        BindTo(*found, is_written ? type.WithNullable(found->type.nullable()) : type,
+               BindFields(type.fields(), found->children, prefix + name + ".", is_written)));
   }
   for (const NestedField& field : fields) {
     if (is_written && !field.type.nullable() && !moulin::FindField(wanted, field.name)) {
@@ -168,16 +213,11 @@ ParquetFields BindFields(const Schema& wanted, const std::vector<NestedField>& f
 
 std::optional<ParquetField> BindPathTo(int id, const std::vector<NestedField>& fields) {
   for (const NestedField& field : fields) {
-    ParquetField bound{.name = field.name,
-                       .type = field.type.Nullable(),
-                       .id = field.id,
-                       .must_exist = !field.initial_default.empty()};
-    if (field.id == id && !field.type.IsNested()) return bound;
+    if (field.id == id && !field.type.IsNested() && !IsUnreadable(field))
+      return BindTo(field, field.type.Nullable(), {});
     if (!field.type.Is(TypeId::kRow)) continue;
     if (const std::optional<ParquetField> inner = BindPathTo(id, field.children)) {
-      bound.type = Type::Row({{inner->name, inner->type}});
-      bound.children = {*inner};
-      return bound;
+      return BindTo(field, Type::Row({{inner->name, inner->type}}), {*inner});
     }
   }
   return std::nullopt;
@@ -254,6 +294,12 @@ Json TableSchema::ToJson() const {
   return json;
 }
 
+void TableSchema::MapNames(const Json& mapping) {
+  std::map<int, std::vector<std::string>> names;
+  CollectNames(mapping, names, 0);
+  GiveNames(columns, names);
+}
+
 Schema TableSchema::ToSql() const {
   Schema schema;
   for (const NestedField& column : columns) schema.push_back({column.name, column.type});
@@ -279,6 +325,16 @@ ParquetFields TableSchema::Bind(const Schema& wanted) const {
 
 ParquetFields TableSchema::BindForWriting(const Schema& written) const {
   return BindFields(written, columns, "", /*is_written=*/true);
+}
+
+ParquetFields TableSchema::BindReadable() const {
+  Schema readable;
+  for (const NestedField& column : columns) {
+    bool is_readable = true;
+    VisitFields({column}, [&](const NestedField& field) { is_readable &= !IsUnreadable(field); });
+    if (is_readable) readable.push_back({column.name, column.type});
+  }
+  return Bind(readable);
 }
 
 std::optional<ParquetField> TableSchema::BindField(int field_id) const {

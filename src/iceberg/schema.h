@@ -23,6 +23,10 @@ struct NestedField {
   // In JSON, or empty. The first is the value in files that lack the field.
   std::string initial_default;
   std::string write_default;
+  // As metadata spells a type that we don't write. BYTES stands in for one that we can't read.
+  std::string foreign_type;
+  // Its names in files without ids, if the table maps any.
+  std::vector<std::string> mapped_names;
 };
 
 struct TableSchema {
@@ -30,6 +34,9 @@ struct TableSchema {
   // Numbers the fields from 1. A type that Iceberg can't hold is the user's mistake.
   static TableSchema FromSql(const Schema& columns);
   nlohmann::json ToJson() const;
+
+  // `mapping` is the specification's JSON form of a name mapping.
+  void MapNames(const nlohmann::json& mapping);
 
   Schema ToSql() const;
   int HighestId() const;
@@ -42,6 +49,9 @@ struct TableSchema {
   ParquetFields Bind(const Schema& columns) const;
   // As Bind, but it is this schema that says which fields are required, and none may be left out.
   ParquetFields BindForWriting(const Schema& columns) const;
+
+  // As Bind, for every column that can be read.
+  ParquetFields BindReadable() const;
 
   // The column that holds the field, cut down to the way there. Nothing if FindField finds none.
   std::optional<ParquetField> BindField(int field_id) const;

@@ -23,6 +23,11 @@ Value InStoredUnit(const Type& type, const Value& value) {
   return Value(value.integer() * MicrosPerTick(type));
 }
 
+Value InOwnUnit(const Type& type, const Value& value) {
+  if (value.is_null() || MicrosPerTick(type) == 1) return value;
+  return Value(FloorDiv(value.integer(), MicrosPerTick(type)));
+}
+
 std::string BoundToBytes(const Type& type, const Value& value) {
   switch (type.layout()) {
     case Layout::kBits:
@@ -46,7 +51,7 @@ Value BoundFromBytes(const Type& type, std::string_view bytes) {
   if (type.layout() == Layout::kBytes) return Value(std::string(bytes));
   if (type.Is(TypeId::kBoolean)) return bytes.size() == 1 ? Value(bytes[0] != 0) : Value();
   if (type.Is(TypeId::kDecimal)) return bytes.empty() ? Value() : Value(DecimalFromBytes(bytes));
-  if (bytes.size() == 4) {
+  if (bytes.size() == 4 && !type.IsTimestamp()) {
     return type.IsFloating() ? Value(static_cast<double>(Load<float>(bytes.data())))
                              : Value(Load<int32_t>(bytes.data()));
   }
@@ -104,9 +109,8 @@ std::string DescribePartitionValue(Transform transform, const Type& source, cons
     return fmt::format("{}-{:02}", text, FloorMod(value.integer(), 24));
   }
   const Type type = transform.ResultType(source);
-  const Value ticks =
-      MicrosPerTick(type) == 1 ? value : Value(value.integer() / MicrosPerTick(type));
-  AppendScalar(text, type, Repeat(type, ticks, 1), 0, {.date_time_separator = 'T'});
+  AppendScalar(text, type, Repeat(type, InOwnUnit(type, value), 1), 0,
+               {.date_time_separator = 'T'});
   return text;
 }
 

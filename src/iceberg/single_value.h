@@ -13,6 +13,7 @@ namespace moulin::iceberg {
 // A value of a column of `type` as metadata, and every Value in this layer, holds it: with times
 // and timestamps in microseconds.
 Value InStoredUnit(const Type& type, const Value& value);
+Value InOwnUnit(const Type& type, const Value& value);
 
 // The specification's binary form of a bound.
 std::string BoundToBytes(const Type& type, const Value& value);

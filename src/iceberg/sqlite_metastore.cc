@@ -98,12 +98,13 @@ class SqliteMetastore final : public Metastore {
         WriteMetadata(TableMetadata::New(random_.Uuid(), LocationOf(folder), schema, spec,
                                          properties, environment_.clock.NowMillis()),
                       0);
-    const int count = database_.Change(R"(
-        INSERT OR IGNORE INTO iceberg_tables
-          (catalog_name, table_namespace, table_name, metadata_location) VALUES (?, ?, ?, ?))",
-                                       {name_, id.database, id.table, file});
-    if (count == 0) storage_->Discard(file);
-    return count == 1;
+    if (Insert(id, file)) return true;
+    storage_->Discard(file);
+    return false;
+  }
+
+  bool Register(const TableId& id, const std::string& metadata_file) override {
+    return Insert(id, ReadMetadataFile(*storage_, metadata_file).file());
   }
 
   void Rename(const TableId& from, const TableId& to) override {
@@ -137,6 +138,13 @@ class SqliteMetastore final : public Metastore {
   }
 
  private:
+  bool Insert(const TableId& id, const std::string& file) {
+    return database_.Change(R"(
+        INSERT OR IGNORE INTO iceberg_tables
+          (catalog_name, table_namespace, table_name, metadata_location) VALUES (?, ?, ?, ?))",
+                            {name_, id.database, id.table, file}) == 1;
+  }
+
   std::optional<std::string> CurrentFile(const TableId& id) {
     const std::vector<std::string> files = database_.Query(R"(
         SELECT metadata_location FROM iceberg_tables

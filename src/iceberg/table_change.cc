@@ -170,7 +170,7 @@ Json TableMetadata::UpdatesFor(const TableChange& change) const {
     // The branch keeps its own retention.
     update.update(document_->value("refs", Json::object()).value(change.branch, Json::object()));
     update["ref-name"] = change.branch;
-    update["type"] = "branch";
+    update["type"] = change.is_tag ? "tag" : "branch";
     update["snapshot-id"] = change.snapshot ? change.snapshot->id : *change.head_id;
   }
   for (const std::string& name : change.removed_refs)

@@ -52,6 +52,16 @@ SnapshotRef ParseRef(const Json& json) {
           number("max-snapshot-age-ms"), number("max-ref-age-ms")};
 }
 
+void RefuseCycles(const TableMetadata& table) {
+  std::map<int64_t, int64_t> first_walk;
+  for (const auto& [id, start] : table.snapshots()) {
+    const Snapshot* each = &start;
+    while (each != nullptr && first_walk.emplace(each->id, id).second) each = table.ParentOf(*each);
+    if (each != nullptr && first_walk[each->id] == id)
+      throw CorruptionError("The snapshot {} is its own ancestor.", each->id);
+  }
+}
+
 }  // namespace
 
 std::string_view Snapshot::Find(std::string_view key) const {
@@ -73,6 +83,13 @@ TableMetadata::TableMetadata(Json document, std::string file)
   for (const Json& schema : Optional(json, "schemas"))
     schemas_.push_back(TableSchema::FromJson(schema));
   if (schemas_.empty()) schemas_.push_back(TableSchema::FromJson(json.at("schema")));
+  if (const auto text = kNameMapping.Find(properties_)) {
+    // One that is malformed fails only the reads that need it.
+    const Json mapping = Json::parse(*text, nullptr, /*allow_exceptions=*/false);
+    for (TableSchema& schema : schemas_) {
+      if (mapping.is_array()) schema.MapNames(mapping);
+    }
+  }
   for (const Json& spec : Optional(json, "partition-specs")) {
     specs_.push_back(PartitionSpec::FromJson(spec.at("spec-id"), spec.at("fields")));
   }
@@ -83,6 +100,7 @@ TableMetadata::TableMetadata(Json document, std::string file)
     Snapshot snapshot = ParseSnapshot(entry);
     snapshots_[snapshot.id] = std::move(snapshot);
   }
+  RefuseCycles(*this);
   const Json& current = Optional(json, "current-snapshot-id");
   if (!current.is_null() && current != -1) refs_.emplace(kMainBranch, SnapshotRef{current});
   for (const auto& [name, ref] : Optional(json, "refs").items()) refs_[name] = ParseRef(ref);
@@ -224,18 +242,16 @@ const Snapshot* TableMetadata::FindRef(std::string_view branch_or_tag) const {
 }
 
 const Snapshot* TableMetadata::ParentOf(const Snapshot& snapshot) const {
-  // Each step goes back in time, so a walk ends. Format version 1 has no sequence numbers.
-  const auto age = [](const Snapshot& each) {
-    return each.sequence_number > 0 ? std::pair(1, each.sequence_number)
-                                    : std::pair(0, each.timestamp_millis);
-  };
-  const Snapshot* parent = FindSnapshot(snapshot.parent_id);
-  return parent != nullptr && age(*parent) < age(snapshot) ? parent : nullptr;
+  return FindSnapshot(snapshot.parent_id);
 }
 
 std::vector<const Snapshot*> TableMetadata::History(std::string_view branch) const {
+  return History(FindRef(branch));
+}
+
+std::vector<const Snapshot*> TableMetadata::History(const Snapshot* head) const {
   std::vector<const Snapshot*> history;
-  for (const Snapshot* each = FindRef(branch); each != nullptr; each = ParentOf(*each))
+  for (const Snapshot* each = head; each != nullptr; each = ParentOf(*each))
     history.push_back(each);
   return history;
 }
@@ -244,10 +260,17 @@ const Snapshot* TableMetadata::BaseOf(std::string_view branch) const {
   return FindRef(refs_.contains(branch) ? branch : kMainBranch);
 }
 
+std::vector<std::pair<int64_t, int64_t>> TableMetadata::SnapshotLog() const {
+  std::vector<std::pair<int64_t, int64_t>> log;
+  for (const Json& entry : Optional(*document_, "snapshot-log"))
+    log.emplace_back(entry.at("timestamp-ms"), entry.at("snapshot-id"));
+  return log;
+}
+
 const Snapshot* TableMetadata::FindCurrentAt(int64_t millis) const {
   std::optional<int64_t> id;
-  for (const Json& entry : Optional(*document_, "snapshot-log")) {
-    if (entry.at("timestamp-ms") <= millis) id = entry.at("snapshot-id").get<int64_t>();
+  for (const auto& [since_millis, snapshot_id] : SnapshotLog()) {
+    if (since_millis <= millis) id = snapshot_id;
   }
   return FindSnapshot(id);
 }

@@ -15,6 +15,8 @@
 namespace moulin::iceberg {
 
 inline constexpr std::string_view kMainBranch = "main";
+// A tag so named is where a reader stands, which has all later snapshots still to read.
+inline constexpr std::string_view kReaderTagPrefix = "moulin-reader-";
 
 struct Snapshot {
   // An entry of the summary. Empty if there is none.
@@ -57,6 +59,8 @@ struct TableChange {
   // `branch` moves to `snapshot`, or else to this.
   std::optional<int64_t> head_id;
   std::string branch{kMainBranch};
+  // Whether `branch` is a tag instead.
+  bool is_tag = false;
   std::vector<std::string> removed_refs;
   std::vector<int64_t> removed_snapshots;
   // These become the current ones. Their own ids are ignored.
@@ -122,6 +126,9 @@ class TableMetadata {
 
   // From the head back, as far as it is kept.
   std::vector<const Snapshot*> History(std::string_view branch) const;
+  std::vector<const Snapshot*> History(const Snapshot* head) const;
+  // When which snapshot became the current one, oldest first.
+  std::vector<std::pair<int64_t, int64_t>> SnapshotLog() const;
   bool IsTag(std::string_view name) const;
 
   // The earlier metadata files that this version lists.

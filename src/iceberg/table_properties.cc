@@ -153,6 +153,10 @@ const Option<bool> kGarbageCollection({
     .description =
         "Allow expiry and orphan removal. Turn it off if another table shares the files.",
 });
+const Option<std::string> kNameMapping({
+    .key = "schema.name-mapping.default",
+    .description = "The columns' names in data files that have no field ids, as JSON.",
+});
 const Option<std::string> kFormatVersion({
     .key = "format-version",
     .default_text = "2",
@@ -187,7 +191,8 @@ OptionSpecs TableProperties() {
           &kMaxSnapshotAge,
           &kMinSnapshotsToKeep,
           &kMaxRefAge,
-          &kGarbageCollection};
+          &kGarbageCollection,
+          &kNameMapping};
 }
 
 }  // namespace moulin::iceberg

@@ -37,6 +37,7 @@ extern const Option<int64_t> kMaxSnapshotAge;
 extern const Option<int64_t> kMinSnapshotsToKeep;
 extern const Option<int64_t> kMaxRefAge;
 extern const Option<bool> kGarbageCollection;
+extern const Option<std::string> kNameMapping;
 
 OptionSpecs TableProperties();
 

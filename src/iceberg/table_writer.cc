@@ -10,7 +10,8 @@ namespace {
 
 class DiskShelf final : public BatchShelf {
  public:
-  explicit DiskShelf(MemoryBudget& memory) : space_("", memory), charge_(memory) {}
+  DiskShelf(const std::string& root, MemoryBudget& memory)
+      : space_(root, memory), charge_(memory) {}
 
   int32_t Put(const Batch& batch) override {
     if (!file_) file_.emplace(space_);
@@ -71,7 +72,7 @@ FanoutWriter TableWriter::MakeFanout(Content content, bool is_partitioned, int64
             if (is_partitioned) model.partition = partitioner_.PartitionOf(keys);
             return factory_.Create(model, fields);
           },
-          std::make_unique<DiskShelf>(memory_)};
+          std::make_unique<DiskShelf>(plan_.spill_root, memory_)};
 }
 
 void TableWriter::Note(DataFile file) {
@@ -86,9 +87,10 @@ void TableWriter::Write(const Batch& batch) {
   const std::vector<Column> keys = partitioner_.Keys(batch);
   if (plan_.key_columns.empty()) return rows_.Write(batch, keys);
   if (!changes_) {
-    changes_.emplace(ChangeTracker::Rules{plan_.key_columns, plan_.is_upsert,
-                                          partitioner_.FollowsFrom(plan_.key_columns)},
-                     memory_);
+    changes_.emplace(
+        ChangeTracker::Rules{plan_.key_columns, plan_.is_upsert, plan_.may_hold_inserts,
+                             partitioner_.FollowsFrom(plan_.key_columns)},
+        memory_);
   }
   const ChangeTracker::Outcome outcome = changes_->Apply(batch, keys);
   const Batch key_rows{batch.rows, Pick(batch.columns, plan_.key_columns)};

@@ -21,10 +21,13 @@ class TableWriter {
     ParquetFields fields;
     // With these, rows are changes by that key. Each key's must all come here, in order.
     std::vector<int> key_columns;
+    // As ChangeTracker::Rules has them.
     bool is_upsert = false;
+    bool may_hold_inserts = false;
     // They come before the table's properties.
     OptionMap options;
     int64_t buffer_bytes = 0;
+    std::string spill_root;
   };
   // New files, in the form of a manifest that is not stored.
   struct FileList {

@@ -35,6 +35,12 @@ struct ScanSpec {
   std::optional<WatermarkAlignment> alignment;
 };
 
+// A join to a table that the operator reads for itself, and keeps up to date.
+struct LookUpJoinSpec {
+  ScanSpec table;
+  JoinSpec join;
+};
+
 // One row without columns, for a query without a table.
 struct OneRowSpec {};
 
@@ -46,10 +52,11 @@ struct SinkSpec {
 // The rows of a query, which go to whoever ran it.
 struct ResultSpec {};
 
-using NodeSpec = std::variant<ScanSpec, OneRowSpec, SinkSpec, ResultSpec, CalcSpec, ExpandSpec,
-                              UnnestSpec, AggregateSpec, PartialAggregateSpec, WindowSpec,
-                              SessionSpec, ProcessingTimeSpec, RankSpec, OverSpec, JoinSpec,
-                              TemporalJoinSpec, NormalizeSpec, UpsertSpec, ConstraintsSpec>;
+using NodeSpec =
+    std::variant<ScanSpec, OneRowSpec, SinkSpec, ResultSpec, CalcSpec, ExpandSpec, UnnestSpec,
+                 AggregateSpec, PartialAggregateSpec, WindowSpec, SessionSpec, ProcessingTimeSpec,
+                 RankSpec, OverSpec, JoinSpec, TemporalJoinSpec, NormalizeSpec, UpsertSpec,
+                 ConstraintsSpec, LookUpJoinSpec>;
 
 struct PlanNode {
   NodeSpec spec;
@@ -62,6 +69,10 @@ struct PlanNode {
   std::string description;
   bool retracts = false;
 };
+
+// Null unless the node reads or writes a table.
+const TableUse* TableOf(const PlanNode& node);
+TableUse* TableOf(PlanNode& node);
 
 // All that it takes to run a job, at any parallelism.
 struct CompiledPlan {

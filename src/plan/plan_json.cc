@@ -76,6 +76,7 @@ void Describe(Fields& field, ScanSpec& spec) {
   field("table", spec.use);
   field("read", spec.request.columns);
   field("filters", spec.request.filters);
+  field("limit", spec.request.limit);
   field("projection", spec.projection);
   field("rowtime", spec.rowtime);
   field("watermark", spec.watermark);
@@ -174,6 +175,11 @@ void Describe(Fields& field, JoinSpec& spec) {
   field("build-input", spec.build_input);
 }
 
+void Describe(Fields& field, LookUpJoinSpec& spec) {
+  field("scan", spec.table);
+  field("join", spec.join);
+}
+
 void Describe(Fields& field, TemporalJoinSpec& spec) {
   field("sides", spec.inputs);
   field("residual", spec.residual);
@@ -200,13 +206,13 @@ void Describe(Fields& field, ConstraintsSpec& spec) {
 enum class NodeType : uint8_t {};
 
 Names NamesOf(NodeType) {
-  return {"scan_1",          "one-row_1",   "sink_1",
-          "result_1",        "calc_1",      "expand_1",
-          "unnest_1",        "aggregate_1", "partial-aggregate_1",
-          "window_1",        "session_1",   "processing-time_1",
-          "rank_1",          "over_1",      "join_1",
-          "temporal-join_1", "normalize_1", "upsert_1",
-          "constraints_1"};
+  return {"scan_1",          "one-row_1",     "sink_1",
+          "result_1",        "calc_1",        "expand_1",
+          "unnest_1",        "aggregate_1",   "partial-aggregate_1",
+          "window_1",        "session_1",     "processing-time_1",
+          "rank_1",          "over_1",        "join_1",
+          "temporal-join_1", "normalize_1",   "upsert_1",
+          "constraints_1",   "look-up-join_1"};
 }
 
 template <size_t... kTypes>

@@ -9,14 +9,6 @@
 namespace moulin {
 namespace {
 
-// Null unless the node reads or writes a table.
-template <typename Node>
-auto* TableOf(Node& node) {
-  auto* scan = std::get_if<ScanSpec>(&node.spec);
-  auto* sink = std::get_if<SinkSpec>(&node.spec);
-  return scan != nullptr ? &scan->use : sink != nullptr ? &sink->use : nullptr;
-}
-
 bool HoldsPassword(std::string_view uri) {
   const size_t scheme_end = uri.find("://");
   if (scheme_end == std::string_view::npos) return false;

@@ -193,6 +193,10 @@ const OptionSpecs& All() {
       .key = "flink-maintenance.*",
       .description = "A default for the Iceberg connector's option of that name.",
   });
+  static const Option<std::string> kIcebergReads({
+      .key = "connector.iceberg.*",
+      .description = "A default for that option of every read of an Iceberg table that it suits.",
+  });
   static const OptionSpecs specs = WithRuntime({&kRuntimeMode,
                                                 &kParallelism,
                                                 &kBatchRows,
@@ -214,6 +218,7 @@ const OptionSpecs& All() {
                                                 &kDialect,
                                                 &kNonDeterministicUpdates,
                                                 &kMaintenance,
+                                                &kIcebergReads,
                                                 &kS3Endpoint,
                                                 &kS3Region,
                                                 &kS3PathStyle,
@@ -283,6 +288,7 @@ const OptionSpecs& Inert() {
       "table.exec.async-*",
       "table.exec.deduplicate.*",
       "table.exec.disabled-operators",
+      "table.exec.iceberg.*",
       "table.exec.interval-join.min-cleanup-interval",
       "table.exec.mini-batch.*",
       "table.exec.operator-fusion-codegen.enabled",

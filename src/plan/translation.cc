@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "operators/look_up_join.h"
 #include "plan/one_row_source.h"
 #include "plan/settings.h"
 
@@ -84,6 +85,13 @@ class NodeTranslator {
     return SinkNode{translation_.result_sink};
   }
 
+  Body operator()(const LookUpJoinSpec& spec) const {
+    const auto table = translation_.connectors.MakeSource(spec.table.use, spec.table.request);
+    return Operate([spec, table](const OperatorSetup& setup) {
+      return MakeLookUpJoin(spec.join, table, spec.table.projection, setup);
+    });
+  }
+
   template <typename Spec>
   Body operator()(const Spec& spec) const {
     OperatorNode body =
@@ -112,12 +120,10 @@ class NodeTranslator {
 };
 
 // One connector can't take up another's state, even under the same table name.
-std::string ConnectorSuffix(const NodeSpec& spec) {
-  const auto* scan = std::get_if<ScanSpec>(&spec);
-  const auto* sink = std::get_if<SinkSpec>(&spec);
-  if (scan == nullptr && sink == nullptr) return "";
-  const OptionMap& options = (scan != nullptr ? scan->use : sink->use).table.options;
-  return options.contains("connector") ? fmt::format(" [{}]", options.at("connector")) : "";
+std::string ConnectorSuffix(const PlanNode& node) {
+  const TableUse* use = TableOf(node);
+  if (use == nullptr || !use->table.options.contains("connector")) return "";
+  return fmt::format(" [{}]", use->table.options.at("connector"));
 }
 
 int ParallelismOf(const PlanNode& node, const JobNode& translated, const JobGraph& graph,
@@ -135,7 +141,7 @@ int ParallelismOf(const PlanNode& node, const JobNode& translated, const JobGrap
 
 }  // namespace
 
-std::string StateNameOf(const PlanNode& node) { return node.uid + ConnectorSuffix(node.spec); }
+std::string StateNameOf(const PlanNode& node) { return node.uid + ConnectorSuffix(node); }
 
 JobGraph ToJobGraph(const CompiledPlan& plan, const Translation& translation) {
   const int parallelism = settings::Parallelism(translation.settings);

@@ -71,7 +71,9 @@ struct Scan {
   ExprPtr watermark;
   std::optional<int> rowtime_id;
   std::optional<ColumnSet> key;
-  ExprList filters;  // hints for the source
+  // Hints for the source.
+  ExprList filters;
+  std::optional<int64_t> limit;
   OptionMap engine_options;
   bool retracts = false;
   bool bounded = true;

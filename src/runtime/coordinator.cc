@@ -270,6 +270,10 @@ class Coordinator final : public Job, public Activity {
   }
 
   void Close() {
+    if (scheduler_) scheduler_->CountSkipped(status_.skipped);
+    for (const auto& [task, progress] : progress_) {
+      for (const auto& [what, count] : progress.skipped) status_.skipped[what] += count;
+    }
     scheduler_.reset();
     checkpoints_.reset();
     job_.spill.reset();

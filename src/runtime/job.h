@@ -50,6 +50,8 @@ struct JobStatus {
   int64_t commits = 0;
   int64_t restarts = 0;
   int64_t restarted_tasks = 0;
+  // Known once the job has ended.
+  Skipped skipped;
   int64_t watermark = kMinTime;
   int64_t last_checkpoint_id = 0;
   std::string last_savepoint;

@@ -23,6 +23,8 @@ struct SourceStatus {
   int node = 0;
   int64_t watermark_hold = kMinTime;
   bool exhausted = false;
+  // The highest of any reader's finished splits.
+  int64_t finished_watermark = kMinTime;
   bool operator==(const SourceStatus&) const = default;
 };
 
@@ -62,6 +64,7 @@ using TaskMessage = std::variant<AssignSplit, SourceStatus, GroupWatermark, Trig
 struct RequestSplit {
   int node;
   int subtask;
+  int64_t finished_watermark;
 };
 
 // The lowest watermark of the splits that the reader's alignment group must wait for.
@@ -78,6 +81,7 @@ struct TaskProgress {
   int64_t rows_written = 0;
   int64_t late_rows = 0;
   int64_t watermark = kMaxTime;  // the lowest of its sources
+  Skipped skipped;
   bool operator==(const TaskProgress&) const = default;
 };
 

@@ -61,6 +61,10 @@ void Scheduler::AlignWatermarks() {
   }
 }
 
+void Scheduler::CountSkipped(Skipped& skipped) {
+  for (auto& [node, source] : sources_) source.enumerator().CountSkipped(skipped);
+}
+
 bool Scheduler::IsReady(int region) const {
   return regions_[region] == Phase::kWaiting &&
          std::ranges::all_of(job_.topology.regions()[region].awaited_chains,

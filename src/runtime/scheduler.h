@@ -20,7 +20,8 @@ class Scheduler {
   // A region's state comes from `latest`. Returns when to call again.
   int64_t Advance(const Checkpoint& latest);
 
-  void Handle(const RequestSplit& request) { sources_.at(request.node).Request(request.subtask); }
+  void Handle(const RequestSplit& request) { sources_.at(request.node).Request(request); }
+  void CountSkipped(Skipped& skipped);
   void Handle(const ReaderWatermark& report) {
     sources_.at(report.node).NoteWatermark(report.subtask, report.millis);
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,6 +20,10 @@ struct Split {
   std::string id;     // unique in the source, and unchanged as reading goes on
   std::string state;  // the connector's own bytes; stored, so they start with a version
 };
+
+// How much of the input was ruled out unread: by what was counted, such as "file", and by how it
+// was ruled out, such as "by partition".
+using Skipped = std::map<std::pair<std::string, std::string>, int64_t>;
 
 // Finds splits and hands them out. It lives on the coordinator.
 class SplitEnumerator {
@@ -46,6 +51,7 @@ class SplitEnumerator {
   // every checkpoint is reported. It must not block.
   virtual void NoteCommitted(const std::optional<std::string>& /*state*/,
                              const std::vector<Split>& /*held*/) {}
+  virtual void CountSkipped(Skipped& /*skipped*/) const {}
 };
 
 struct ReadResult {
@@ -54,6 +60,8 @@ struct ReadResult {
   // May have no rows.
   Batch batch;
   bool split_finished = false;
+  // The split's watermark stays at or below this, whatever the times of its rows.
+  int64_t watermark_cap = kMaxTime;
   // With nothing to read now: when to try again. A new split always prompts a try.
   int64_t retry_at_millis = kMaxTime;
 };
@@ -78,6 +86,7 @@ class SourceReader {
     return std::nullopt;
   }
   virtual void SetPaused(const std::string& /*split_id*/, bool /*paused*/) {}
+  virtual void CountSkipped(Skipped& /*skipped*/) const {}
 };
 
 // Immutable and thread-safe. Making one reads no data.
@@ -89,6 +98,11 @@ class Source {
   virtual Changelog changelog() const { return Changelog::kInsertOnly; }
   // Whether one reader must read everything, because order across splits matters.
   virtual bool single_reader() const { return false; }
+  // Whether new splits keep coming, for any reader, and each ends. Then a reader is not idle
+  // between them: the watermark waits where the finished ones have left it.
+  virtual bool awaits_splits() const { return false; }
+  // Whether its caps are watermarks in their own right, for SOURCE_WATERMARK().
+  virtual bool makes_watermarks() const { return false; }
   // A rough size of the input, for planning.
   virtual std::optional<int64_t> EstimateBytes(const Environment& /*environment*/) const {
     return std::nullopt;

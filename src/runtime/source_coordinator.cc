@@ -26,9 +26,15 @@ void SourceCoordinator::TakeBack(int subtask) {
     enumerator_->AddBack(std::move(split));
 }
 
+void SourceCoordinator::Request(const RequestSplit& request) {
+  waiting_.push_back(request.subtask);
+  finished_watermark_ = std::max(finished_watermark_, request.finished_watermark);
+}
+
 // A reader that has heard that nothing is left may have ended, so splits that come back later are
 // for the readers that restart.
 void SourceCoordinator::Announce(SourceStatus status) {
+  status.finished_watermark = finished_watermark_;
   for (Reader& reader : readers_) {
     if (reader.mailbox && !reader.told.exhausted && std::exchange(reader.told, status) != status)
       reader.mailbox->Send(status);

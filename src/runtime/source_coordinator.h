@@ -24,7 +24,7 @@ class SourceCoordinator {
   // Gives the enumerator back a removed reader's splits, as of the last completed checkpoint.
   void TakeBack(int subtask);
 
-  void Request(int subtask) { waiting_.push_back(subtask); }
+  void Request(const RequestSplit& request);
   // Answers the requests that it can, then tells the readers if the enumerator's state changed.
   void Serve();
   // Whether Serve should be called again later, even if nothing else happens.
@@ -58,6 +58,7 @@ class SourceCoordinator {
   std::unique_ptr<SplitEnumerator> enumerator_;
   std::vector<Reader> readers_;
   std::deque<int> waiting_;
+  int64_t finished_watermark_ = kMinTime;
 };
 
 }  // namespace moulin

@@ -17,6 +17,7 @@ SourceRunner::SourceRunner(const SourceNode& node, const SubtaskContext& context
       clock_(context.environment.clock),
       reader_(node.source->CreateReader(context)),
       projection_(node.make_projection ? node.make_projection(context) : nullptr),
+      last_finish_millis_(clock_.NowMillis()),
       next_watermark_millis_(clock_.NowMillis() + node.watermark_interval.count()) {
   reader_->SetWaker(wake);
   if (node.alignment) SetGroupWatermark(kMinTime);
@@ -47,11 +48,15 @@ bool SourceRunner::Poll(std::deque<StreamElement>& out) {
     ReviewBacklogs(now, result.split_id.empty());
   if (!result.split_id.empty()) {
     SplitTimes& split = splits_.at(result.split_id);
+    split.cap = result.watermark_cap;
     if (result.batch.rows > 0) EmitRows(result.batch, split, out);
     if (result.split_finished) {
-      finished_watermark_ = std::max(finished_watermark_, split.watermark);
+      finished_watermark_ = std::max(finished_watermark_, split.watermark());
       paused_count_ -= split.paused ? 1 : 0;
       splits_.erase(result.split_id);
+      last_finish_millis_ = now;
+      // The next split may hold the watermark back again before it is due.
+      if (node_.source->awaits_splits()) EmitWatermark(out);
     } else {
       PauseIfAhead(result.split_id, split);
     }
@@ -72,8 +77,8 @@ void SourceRunner::EmitRows(const Batch& read, SplitTimes& split, std::deque<Str
       projection_ ? projection_->Watermarks(batch) : std::nullopt;
   int emitted_rows = 0;
   for (int row = 0; watermarks && row < batch.rows; ++row) {
-    if (watermarks->At<int64_t>(row) <= split.watermark || watermarks->IsNull(row)) continue;
-    split.watermark = watermarks->At<int64_t>(row);
+    if (watermarks->At<int64_t>(row) <= split.of_rows || watermarks->IsNull(row)) continue;
+    split.of_rows = watermarks->At<int64_t>(row);
     if (!node_.watermark_on_event) continue;
     out.emplace_back(batch.Slice(emitted_rows, row + 1 - emitted_rows));
     emitted_rows = row + 1;
@@ -105,7 +110,7 @@ void SourceRunner::SetGroupWatermark(int64_t millis) {
 }
 
 void SourceRunner::PauseIfAhead(const std::string& id, SplitTimes& split) {
-  const bool is_ahead = split.watermark > pause_above_;
+  const bool is_ahead = split.watermark() > pause_above_;
   if (std::exchange(split.paused, is_ahead) == is_ahead) return;
   paused_count_ = is_ahead ? paused_count_ + 1 : paused_count_ - 1;
   reader_->SetPaused(id, is_ahead);
@@ -118,9 +123,9 @@ int64_t SourceRunner::AlignmentWatermark() const {
   const int64_t idle_before = IdleBeforeMillis();
   int64_t lowest = kMaxTime;
   for (const auto& [id, split] : splits_) {
-    const bool is_empty = split.watermark == kMinTime && split.starved_since_millis != kMaxTime;
+    const bool is_empty = split.watermark() == kMinTime && split.starved_since_millis != kMaxTime;
     if (!is_empty && split.starved_since_millis > idle_before)
-      lowest = std::min(lowest, split.watermark);
+      lowest = std::min(lowest, split.watermark());
   }
   return lowest;
 }
@@ -144,10 +149,13 @@ Watermark SourceRunner::Current() const {
   int64_t lowest_active = kMaxTime;
   int64_t highest = finished_watermark_;
   for (const auto& [id, split] : splits_) {
-    highest = std::max(highest, split.watermark);
+    highest = std::max(highest, split.watermark());
     if (split.starved_since_millis > idle_before)
-      lowest_active = std::min(lowest_active, split.watermark);
+      lowest_active = std::min(lowest_active, split.watermark());
   }
+  const bool awaits_split = node_.source->awaits_splits() && last_finish_millis_ > idle_before;
+  if (splits_.empty() && (awaits_split || status_.watermark_hold != kMaxTime))
+    lowest_active = std::max(highest, status_.finished_watermark);
   const int64_t lowest = std::min(lowest_active, status_.watermark_hold);
   const bool idle = lowest == kMaxTime;
   return {std::max(emitted_.millis, idle ? highest : lowest), idle};

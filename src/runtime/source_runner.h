@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <map>
@@ -37,13 +38,18 @@ class SourceRunner {
   bool ended() const { return ended_; }
   int64_t rows_read() const { return rows_read_; }
   int64_t watermark() const { return emitted_.millis; }
+  int64_t finished_watermark() const { return finished_watermark_; }
+  void CountSkipped(Skipped& skipped) const { reader_->CountSkipped(skipped); }
   NodeSnapshot Snapshot() const {
     return {.watermark = emitted_.millis, .splits = reader_->Snapshot()};
   }
 
  private:
   struct SplitTimes {
-    int64_t watermark = kMinTime;
+    int64_t watermark() const { return std::min(of_rows, cap); }
+
+    int64_t of_rows = kMinTime;
+    int64_t cap = kMaxTime;
     // Since when the reader has had nothing for it. A backlog is never idleness.
     int64_t starved_since_millis = kMaxTime;
     bool paused = false;
@@ -65,6 +71,7 @@ class SourceRunner {
   std::map<std::string, SplitTimes> splits_;
   SourceStatus status_;
   int64_t finished_watermark_ = kMinTime;  // the highest of the splits that were read to the end
+  int64_t last_finish_millis_;
   Watermark emitted_;
   int64_t next_watermark_millis_;
   int64_t retry_at_millis_ = kMaxTime;

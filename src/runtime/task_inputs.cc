@@ -92,7 +92,8 @@ bool TaskInputs::PollSources(Chain& chain, int most_postponement) {
     const bool worked = source->runner->Poll(elements);
     for (const StreamElement& element : elements) chain.Emit(source->node, element);
     if (source->runner->TakeSplitRequest())
-      job_.coordinator->Send(RequestSplit{source->node, subtask_});
+      job_.coordinator->Send(
+          RequestSplit{source->node, subtask_, source->runner->finished_watermark()});
     if (const std::optional<int64_t> millis = source->runner->TakeAlignmentReport())
       job_.coordinator->Send(ReaderWatermark{source->node, subtask_, *millis});
     if (!worked) continue;
@@ -136,6 +137,7 @@ void TaskInputs::AddSnapshots(std::map<int, NodeSnapshot>& nodes) const {
 void TaskInputs::CountRows(TaskProgress& progress) const {
   for (const SourceInput& source : sources_) {
     progress.rows_read += source.runner->rows_read();
+    source.runner->CountSkipped(progress.skipped);
     progress.watermark = std::min(progress.watermark, source.runner->watermark());
   }
 }

@@ -69,6 +69,49 @@ TEST(Failover, ABatchRegionReadsItsShuffleAgainAndNotTheSource) {
   }
 }
 
+// While one pipeline fails, the other's writers have answered a checkpoint that is then abandoned.
+TEST(Failover, W1UpsertsOfAnAbandonedCheckpointStayApartFromTheNextOnes) {
+  constexpr std::string_view kLake =
+      "CREATE CATALOG lake WITH ('type' = 'iceberg', 'warehouse' = '{}/lake'); USE CATALOG lake;";
+  for (uint64_t seed = 1; seed <= 4; ++seed) {
+    const JobFolder input(JobNamed("copy to Iceberg"), seed);
+    const std::string& folder = input.folder().path();
+    const std::string jobs = fmt::format(R"(
+        CREATE TABLE counts (k BIGINT PRIMARY KEY NOT ENFORCED, n BIGINT);
+        CREATE TABLE failing (id BIGINT);
+        CREATE TEMPORARY TABLE events (id BIGINT, k BIGINT, v BIGINT, ts STRING)
+        WITH ('connector' = 'filesystem', 'path' = '{}/events', 'format' = 'csv');
+        CREATE TEMPORARY TABLE twin LIKE events;
+        EXECUTE STATEMENT SET BEGIN
+          INSERT INTO counts SELECT v, COUNT(*) FROM events GROUP BY v;
+          INSERT INTO failing SELECT id FROM twin;
+        END;)",
+                                         folder);
+    int calls = 0;
+    Collected read;
+    const SimulatedOutcome outcome =
+        Simulate({.script = fmt::format(kLake, folder) + jobs,
+                  .settings = {{"execution.batch-rows", "4"},
+                               {"restart-strategy", "fixed-delay"},
+                               {"restart-strategy.fixed-delay.attempts", "10"},
+                               {"restart-strategy.fixed-delay.delay", "0 s"}},
+                  .seed = seed,
+                  .fails =
+                      [&](std::string_view path) {
+                        return path.find("/failing/data/") != std::string_view::npos &&
+                               ++calls % 4 == 0 && calls < 20;
+                      }},
+                 folder, read);
+    ASSERT_EQ(outcome.error, std::nullopt);
+    EXPECT_GT(outcome.job.restarts, 0);
+    const std::string check = R"(CREATE TEMPORARY TABLE sums WITH ('connector' = 'collect')
+                                 AS SELECT COUNT(*) AS c, SUM(n) AS s FROM counts;)";
+    Simulate({fmt::format(kLake, folder) + check, {{"execution.runtime-mode", "batch"}}}, folder,
+             read);
+    EXPECT_THAT(read.Rows(), testing::ElementsAre(fmt::format(R"(["10","{}"])", kRows)));
+  }
+}
+
 TEST(Failover, TheStrategyDecidesWhenAFailureIsFinal) {
   const JobStatus job = RunFailing("copy to Iceberg", {1}, {{"restart-strategy", "none"}});
   EXPECT_EQ(job.state, State::kFailed);

@@ -35,6 +35,9 @@ class UnreliableMetastore final : public iceberg::Metastore {
               const std::optional<std::string>& location) override {
     return real_->Create(id, schema, spec, properties, location);
   }
+  bool Register(const TableId& id, const std::string& file) override {
+    return real_->Register(id, file);
+  }
   void Rename(const TableId& from, const TableId& to) override { real_->Rename(from, to); }
   void Drop(const TableId& id) override { real_->Drop(id); }
 

@@ -29,14 +29,34 @@ def test_changes_apply_to_rows_that_another_job_wrote(project, upsert):
     assert rows(project) == [["1", "2"]]
 
 
-def test_a_key_that_has_expired_replaces_its_row(project):
+@pytest.mark.parametrize("is_hinted", [False, True])
+def test_a_key_that_has_expired_replaces_its_row(project, is_hinted):
     project.run(f"""{project.LAKE}{TABLE}
-        SET 'table.exec.state.ttl' = '10 ms';
+        SET 'table.exec.state.ttl' = '{0 if is_hinted else 10} ms';
         SET 'execution.checkpointing.interval' = '50 ms';
         CREATE TABLE ones (id INT) WITH ('connector' = 'datagen', 'rows-per-second' = '4',
           'number-of-rows' = '4', 'fields.id.min' = '1', 'fields.id.max' = '1');
-        INSERT INTO lake.db.t SELECT id, COUNT(*) FROM ones GROUP BY id""")
+        INSERT INTO lake.db.t SELECT {"/*+ STATE_TTL('ones' = '10 ms') */" * is_hinted} id, COUNT(*)
+        FROM ones GROUP BY id""")
     assert [id for id, count in rows(project)] == ["1"]
+
+
+def test_an_updating_query_that_starts_afresh_replaces_the_rows_of_its_keys(project):
+    project.run(f"""{project.LAKE}{SEED}
+        INSERT INTO lake.db.t SELECT id, COUNT(*) + 6
+        FROM (VALUES (1), (3)) AS given (id) GROUP BY id""")
+    assert rows(project) == [["1", "7"], ["2", "1"], ["3", "7"]]
+
+
+def test_a_row_is_replaced_though_its_partition_cannot_be_computed_again(project):
+    project.run(f"""{project.LAKE}
+        CREATE TABLE lake.db.t (id INT PRIMARY KEY NOT ENFORCED, v BIGINT, part STRING)
+        PARTITIONED BY (part);
+        SET 'execution.checkpointing.interval' = '50 ms';
+        CREATE TABLE ones (id INT) WITH ('connector' = 'datagen', 'rows-per-second' = '4',
+          'number-of-rows' = '4', 'fields.id.min' = '1', 'fields.id.max' = '1');
+        INSERT INTO lake.db.t SELECT id, COUNT(*), UUID() FROM ones GROUP BY id""")
+    assert [row[:2] for row in rows(project)] == [["1", "4"]]
 
 
 def test_a_declaration_with_another_key_is_refused(project):

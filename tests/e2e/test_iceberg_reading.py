@@ -135,10 +135,59 @@ def test_reads_manifests_as_fastavro_writes_them(lake, codec, monkeypatch):
     assert lake.query("SELECT * FROM t;") == [["1"], ["2"]]
 
 
-def test_refuses_files_without_field_ids(lake):
-    pq.write_table(pa.table([[1]], IDS), lake.folder / "plain.parquet")
-    make_table(lake).add_files([str(lake.folder / "plain.parquet")])
+def test_reads_files_without_field_ids_by_the_name_mapping(lake):
+    rows = pa.table({"id": [1], "r": [{"a": [2], "b": "x"}]})
+    pq.write_table(rows, lake.folder / "plain.parquet")
+    table = lake.catalog().create_table("db.t", rows.schema)
+    table.add_files([str(lake.folder / "plain.parquet")])
+    lake.query("ALTER TABLE t RENAME id TO first_id; ALTER TABLE t ADD id BIGINT;")
+    assert lake.query("SELECT first_id, id, r.a, r.b FROM t;") == [["1", None, "[2]", "x"]]
+    lake.query("ALTER TABLE t RESET ('schema.name-mapping.default');")
     assert "has no field id" in lake.failure("SELECT * FROM t;")
+
+
+def test_a_file_that_lacks_its_partition_column_has_the_partitions_value(lake):
+    rows = pa.table({"id": [1], "at": [datetime(2026, 3, 2, 8)]})
+    table = lake.catalog().create_table("db.t", rows.schema)
+    with table.update_spec() as update:
+        update.add_identity("at")
+    table.append(rows)
+    (path,) = local(table.location()).rglob("*.parquet")
+    pq.write_table(pq.ParquetFile(path).read(["id"]), path)
+    assert table.scan().to_arrow().to_pylist() == rows.to_pylist()
+    assert lake.query("SELECT * FROM t;") == [["1", "2026-03-02 08:00:00.000000"]]
+
+
+def test_metadata_tables_agree_with_pyiceberg(lake):
+    table = make_table(lake, 1)
+    with table.update_spec() as update:
+        update.add_identity("id")
+    table.append(pa.table([[2, 2, 3, 4]], IDS))
+    table.manage_snapshots().create_tag(table.current_snapshot().snapshot_id, "kept").commit()
+    table.delete("id = 3")
+    compared = {
+        "snapshots": "snapshot_id parent_id operation manifest_list",
+        "history": "snapshot_id parent_id is_current_ancestor",
+        "refs": "name type snapshot_id min_snapshots_to_keep",
+        "files": "content file_path file_format spec_id record_count file_size_in_bytes",
+        "manifests": "path added_snapshot_id added_data_files_count deleted_data_files_count",
+        "partitions": "spec_id record_count file_count last_updated_snapshot_id",
+    }
+
+    def text(value):
+        return (
+            None if value is None else str(value).upper() if isinstance(value, bool) else str(value)
+        )
+
+    for name, columns in compared.items():
+        theirs = getattr(table.inspect, name)().select(columns.split()).to_pylist()
+        found = lake.query(f"SELECT `{'`, `'.join(columns.split())}` FROM `t${name}`;")
+        assert found == sorted(([*map(text, row.values())] for row in theirs), key=str), name
+        assert len(lake.query(f"SELECT * FROM t${name};")) == len(theirs) > 1
+    sql = "SELECT f.`partition`.id, value_counts[1] FROM t$files /*+ OPTIONS('tag' = 'kept') */ f;"
+    assert lake.query(sql) == [["2", "2"], ["3", "1"], ["4", "1"], [None, "1"]]
+    assert "can't be written" in lake.failure("INSERT INTO t$refs SELECT * FROM t$refs;")
+    assert "can only be read" in lake.failure("DROP TABLE t$files;")
 
 
 @pytest.mark.parametrize("pattern", ["*.parquet", "*-m0.avro", "snap-*.avro", "00001-*.json"])

@@ -277,10 +277,6 @@ def test_explain_tells_how_rows_reach_the_writers_and_what_is_promised(lake):
             "'gc.enabled' is false",
         ),
         (
-            "CREATE TABLE t (i INT); SELECT * FROM t /*+ OPTIONS('streaming' = 'true') */;",
-            "'streaming'",
-        ),
-        (
             "CREATE TABLE t (i INT) WITH ('write.upsert.enabled' = 'true');"
             "INSERT INTO t VALUES (1);",
             "needs a PRIMARY KEY to take upserts",
@@ -289,3 +285,67 @@ def test_explain_tells_how_rows_reach_the_writers_and_what_is_promised(lake):
 )
 def test_what_cannot_be_honoured_is_refused(lake, sql, message):
     assert message in lake.failure(sql)
+
+
+def test_a_plan_outlasts_partitioning_by_a_column_that_it_does_not_know(lake):
+    lake.query("""CREATE TABLE t (id INT);
+                  COMPILE PLAN 'plan.json' FOR INSERT INTO t VALUES (1);
+                  ALTER TABLE t ADD region STRING;
+                  ALTER TABLE t ADD PARTITION FIELD region;
+                  EXECUTE PLAN 'plan.json';""")
+    assert lake.query("SELECT * FROM t;") == [["1", None]]
+    assert lake.duckdb("id, region") == [{"id": 1, "region": None}]
+
+
+def test_properties_follow_the_columns_that_they_name(lake):
+    lake.query("""CREATE TABLE t (id INT, a STRING, b INT) WITH (
+                    'write.metadata.metrics.column.a' = 'full', 'write.index.columns' = 'a, b',
+                    'write.parquet.bloom-filter-enabled.column.b' = 'true',
+                    'compaction-enabled' = 'false');
+                  ALTER TABLE t RENAME a TO name;
+                  ALTER TABLE t DROP b;""")
+    properties = lake.table().properties
+    assert {key: value for key, value in properties.items() if ".column" in key} == {
+        "write.metadata.metrics.column.name": "full",
+        "write.index.columns": "name",
+    }
+    assert properties["flink-maintenance.rewrite.enabled"] == "false"
+
+
+def test_a_call_to_expire_snapshots_keeps_what_the_table_says_to(lake):
+    lake.query(f"""CREATE TABLE t (id INT)
+                   WITH ('flink-maintenance.expire-snapshots.retain-last' = '2');
+                   {"INSERT INTO t VALUES (1);" * 3}
+                   CALL lake.system.expire_snapshots('db.t', TIMESTAMP '2100-01-01 00:00:00');""")
+    assert len(lake.table().snapshots()) == 2
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        (
+            "INSERT INTO t /*+ OPTIONS('format-version' = '3') */ (id) VALUES (1)",
+            "only the table itself",
+        ),
+        (
+            "INSERT INTO t /*+ OPTIONS('gc.enabled' = 'false') */ (id) VALUES (1)",
+            "only the table itself",
+        ),
+        (
+            "INSERT INTO t /*+ OPTIONS('location' = 'there') */ (id) VALUES (1)",
+            "only the table itself",
+        ),
+        ("ALTER TABLE t SET ('write.metadata.metrics.column.di' = 'none')", "names no column"),
+        ("ALTER TABLE t MODIFY r ROW<b INT>", "This drops 'r.a' with its values"),
+    ],
+)
+def test_what_would_pass_unnoticed_is_refused(lake, sql, message):
+    assert message in lake.failure(f"CREATE TABLE t (id INT, r ROW<a INT>); {sql};")
+
+
+def test_c11_a_stream_commits_without_being_asked_to_checkpoint(lake):
+    lake.project.write(f"""{lake.preamble} CREATE TABLE t (id INT);
+        CREATE TEMPORARY TABLE endless (id INT)
+        WITH ('connector' = 'datagen', 'rows-per-second' = '10');
+        INSERT INTO t SELECT * FROM endless;""")
+    lake.project.await_rows(lake.project.start(), "t")

@@ -11,8 +11,9 @@ def allowed_layers():
     for call in re.findall(
         r"^moulin_layer\((.*?)\)", (ROOT / "CMakeLists.txt").read_text(), re.M | re.S
     ):
-        name, *words = call.split("LINKS")[0].split()
-        allowed[name] = {name}.union(*(allowed[word] for word in words if word.islower()))
+        name = call.split()[0]
+        used = call.split("LINKS")[0].partition("USES")[2].split()
+        allowed[name] = {name}.union(*(allowed[layer] for layer in used))
     return allowed
 
 

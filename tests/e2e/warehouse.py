@@ -16,6 +16,12 @@ def query(project, sql: str, *flags: str) -> list[list[str | None]]:
     return sorted((json.loads(line)[1:] for line in lines[1:]), key=str)
 
 
+def stop(process) -> str:
+    """Ends a job with a last checkpoint, and gives its log."""
+    process.terminate()
+    return process.communicate(timeout=60)[1]
+
+
 def open_duckdb() -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     for name in ("avro", "iceberg"):
@@ -38,7 +44,9 @@ class Warehouse:
 
     def load(self, columns: str, rows: list[dict], clauses: str = "", *flags: str) -> None:
         """Has Moulin make the table `t`, and fill it from JSON."""
-        (self.folder / "rows.json").write_text("\n".join(json.dumps(row) for row in rows))
+        (self.folder / "rows.json").write_text(
+            "\n".join(json.dumps(row, default=str) for row in rows)
+        )
         self.query(
             f"""CREATE TEMPORARY TABLE source ({columns})
                 WITH ('connector' = 'filesystem', 'path' = 'rows.json', 'format' = 'json');

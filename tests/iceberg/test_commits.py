@@ -4,7 +4,6 @@ import contextlib
 import random
 import re
 import shutil
-import signal
 import threading
 import time
 from collections import Counter
@@ -16,6 +15,7 @@ from changes import COLUMNS, Changes, changes_table
 from iceberg_java import JavaError
 from lake import NO_UPKEEP, ordered
 from services import wait_until
+from warehouse import stop
 
 OFTEN = "-Dexecution.checkpointing.interval=50ms"
 WATCHED = {"source.monitor-interval": "10 ms"}
@@ -34,9 +34,13 @@ def ids(lake):
     return sorted(row["id"] for row in lake.java("read"))
 
 
-def stop(process):
-    process.send_signal(signal.SIGTERM)
-    return process.communicate(timeout=60)[1]
+def await_later_checkpoint(lake):
+    def stored():
+        return {path.name for path in (lake.folder / ".moulin").rglob("checkpoint-*[0-9]")}
+
+    for _ in range(2):
+        known = stored()
+        wait_until(lambda known=known: stored() - known, "a checkpoint")
 
 
 def upset(proxy, chance, faults):
@@ -176,7 +180,7 @@ def test_single_phase_never_checkpoints_a_row_that_the_table_lacks(lake, proxy, 
     post(lake, 1)
     process = start_in(lake, mode)
     wait_until(lambda: ids(lake) == [1], "the first commit")
-    time.sleep(0.3)
+    await_later_checkpoint(lake)
     kill_at_next_commit(proxy, process, lets_through=False)
     post(lake, 2)
     process.wait(timeout=60)
@@ -214,7 +218,7 @@ def test_single_phase_writes_rows_again_if_killed_between_commit_and_checkpoint(
     post(lake, 1)
     process = start_in(lake, mode)
     wait_until(lambda: ids(lake) == [1], "the first commit")
-    time.sleep(0.3)
+    await_later_checkpoint(lake)
     kill_at_next_commit(proxy, process, lets_through=True)
     post(lake, 2)
     wait_until(lambda: ids(lake) == [1, 2], "the second commit")

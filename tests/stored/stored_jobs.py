@@ -36,6 +36,14 @@ def add_input(folder, half):
         hidden.rename(folder / name / f"{half}.json")
 
 
+def prepare(fixture, folder):
+    """Makes the tables that the job expects to find."""
+    if (fixture / "prepare.sql").exists():
+        subprocess.run(
+            [os.environ["MOULIN"], "run", fixture / "prepare.sql"], cwd=folder, check=True
+        )
+
+
 def final_table(lines):
     """The rows that printed changes leave. The sink `keyed` takes upserts by its first column."""
     table, keyed = Counter(), {}
@@ -73,6 +81,7 @@ def record(fixture):
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        prepare(fixture, folder)
         add_input(folder, 0)
         subprocess.run([os.environ["MOULIN"], "run", fixture / "job.sql"], cwd=folder, check=True)
         shutil.copy(folder / "plan.json", fixture)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from stored_jobs import add_input, final_table, run
+from stored_jobs import add_input, final_table, prepare, run
 
 FIXTURES = sorted(path.parent for path in Path(__file__).parent.glob("*/plan.json"))
 SAVED = [fixture for fixture in FIXTURES if (fixture / "savepoint").exists()]
@@ -18,6 +18,7 @@ PLAN_FORMAT = Path(__file__).parents[2] / "src/plan/plan_json.cc"
 
 def check(fixture, folder, printed_before, *flags):
     shutil.copy(fixture / "plan.json", folder)
+    prepare(fixture, folder)
     add_input(folder, 0)
     add_input(folder, 1)
     expected = (fixture / "expected.txt").read_text().splitlines()

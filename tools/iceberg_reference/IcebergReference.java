@@ -89,6 +89,12 @@ public class IcebergReference {
     if (action.equals("serve")) return serve(catalog);
     try {
       var name = TableIdentifier.parse(request.get("table").asText());
+      if (action.equals("create")) {
+        Schema schema = SchemaParser.fromJson(request.get("schema"));
+        PartitionSpec spec = PartitionSpecParser.fromJson(schema, request.get("spec"));
+        catalog.createTable(name, schema, spec, JSON.convertValue(request.get("properties"), Map.class));
+        return null;
+      }
       return act(action, catalog.loadTable(name), request);
     } finally {
       // While it is open, it holds a lock on an SQLite file.
@@ -105,6 +111,11 @@ public class IcebergReference {
         return ((BaseTable) table).operations().current().metadataFileLocation();
       case "read":
         return read(table, request);
+      case "write":
+        return new IcebergWriter(table, request).write(request);
+      case "alter":
+        new IcebergWriter(table, request).alter(request);
+        break;
       case "prepare-compaction":
         prepared = prepareCompaction(table);
         break;
@@ -208,6 +219,7 @@ public class IcebergReference {
     if (value instanceof LocalTime time) return DateTimeUtil.microsFromTime(time);
     if (value instanceof LocalDateTime time) return DateTimeUtil.microsFromTimestamp(time);
     if (value instanceof OffsetDateTime time) return DateTimeUtil.microsFromTimestamptz(time);
+    if (value instanceof UUID uuid) return uuid.toString().replace("-", "");
     if (value instanceof BigDecimal number) return number.toPlainString();
     if (value instanceof ByteBuffer bytes) return plain(ByteBuffers.toByteArray(bytes));
     if (value instanceof byte[] bytes) return HexFormat.of().formatHex(bytes);

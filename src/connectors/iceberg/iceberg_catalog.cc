@@ -5,10 +5,11 @@
 #include "base/error.h"
 #include "connectors/iceberg/iceberg_procedures.h"
 #include "connectors/iceberg/iceberg_sink.h"
-#include "connectors/iceberg/iceberg_source.h"
 #include "connectors/iceberg/iceberg_table.h"
+#include "connectors/iceberg/read_options.h"
 #include "connectors/iceberg/table_mapping.h"
 #include "iceberg/catalog_options.h"
+#include "iceberg/metadata_tables.h"
 
 namespace moulin {
 namespace {
@@ -54,6 +55,26 @@ void RefuseOptionsOfOneUse(const OptionMap& options) {
   }
 }
 
+// The NAME of "t$NAME", or empty if that is no metadata table.
+std::string MetadataTableIn(const std::string& table) {
+  const size_t mark = table.rfind('$');
+  const std::string name = mark == std::string::npos ? "" : table.substr(mark + 1);
+  return std::ranges::count(kIcebergMetadataTable.choices, name) > 0 ? name : "";
+}
+
+void RefuseMetadataTable(const std::string& table) {
+  if (!MetadataTableIn(table).empty())
+    throw UserError("'{}' is the name of a metadata table, which can only be read.", table);
+}
+
+TableDefinition DescribeMetadataTable(const std::string& name,
+                                      const iceberg::TableMetadata& metadata) {
+  TableDefinition definition{.options = {{kIcebergMetadataTable.key, name}}};
+  for (const Field& column : iceberg::MetadataColumns(name, metadata))
+    definition.columns.push_back({column.name, column.type});
+  return definition;
+}
+
 class IcebergCatalog final : public Catalog {
  public:
   IcebergCatalog(std::string name, const OptionMap& options, const Environment& environment)
@@ -88,10 +109,13 @@ class IcebergCatalog final : public Catalog {
   }
 
   std::optional<TableDefinition> GetTable(const std::string& database,
-                                          const std::string& table) override {
+                                          const std::string& name) override {
+    const std::string about = MetadataTableIn(name);
+    const std::string table = about.empty() ? name : name.substr(0, name.rfind('$'));
     const std::optional<iceberg::TableMetadata> metadata = metastore_->Find({database, table});
     if (!metadata) return std::nullopt;
-    TableDefinition definition = DescribeIcebergTable(*metadata);
+    TableDefinition definition =
+        about.empty() ? DescribeIcebergTable(*metadata) : DescribeMetadataTable(about, *metadata);
     definition.options.insert({{"connector", "iceberg"},
                                {kIcebergCatalogName.key, name_},
                                {kIcebergDatabase.key, database},
@@ -103,6 +127,7 @@ class IcebergCatalog final : public Catalog {
 
   void CreateTable(const std::string& database, const std::string& table,
                    const TableDefinition& definition) override {
+    RefuseMetadataTable(table);
     RefuseOptionsOfOneUse(definition.options);
     if (!CreateIcebergTable(*metastore_, {database, table}, definition)) {
       throw UserError("The table {}.{} already exists.", database, table);
@@ -111,6 +136,7 @@ class IcebergCatalog final : public Catalog {
 
   void AlterTable(const std::string& database, const std::string& table,
                   const TableDefinition& definition) override {
+    RefuseMetadataTable(table);
     RefuseOptionsOfOneUse(definition.options);
     const iceberg::TableId id{database, table};
     iceberg::TableMetadata base = metastore_->Load(id);
@@ -136,10 +162,13 @@ class IcebergCatalog final : public Catalog {
 
   void RenameTable(const std::string& database, const std::string& table,
                    const std::string& new_name) override {
+    RefuseMetadataTable(table);
+    RefuseMetadataTable(new_name);
     metastore_->Rename({database, table}, {database, new_name});
   }
 
   void DropTable(const std::string& database, const std::string& table) override {
+    RefuseMetadataTable(table);
     metastore_->Drop({database, table});
   }
 

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "connectors/iceberg/pending_commit.h"
 #include "connectors/iceberg/upkeep.h"
+#include "iceberg/data_reader.h"
 #include "iceberg/maintenance/maintenance.h"
 #include "iceberg/overwrite.h"
 
@@ -321,6 +322,40 @@ class IcebergCommitter final : public Committer {
     return false;
   }
 
+  // A writer that began before the table took format version 3 still deletes positions by files,
+  // which that version forbids.
+  void TurnPositionsIntoVectors(PendingCommit& commit) {
+    if (metadata_.format_version() < 3 ||
+        commit.files.added.counts[FileTotals::kPositionDeletes] == 0) {
+      return;
+    }
+    const auto is_outdated = [](const iceberg::DataFile& file) {
+      return file.content == iceberg::Content::kPositionDeletes && !file.content_offset;
+    };
+    PendingCommit deletes = commit;
+    std::erase_if(deletes.files.manifests, std::not_fn(&ManifestFile::holds_deletes));
+    bool has_outdated = false;
+    ReadStaged(deletes,
+               [&](const ManifestEntry& entry) { has_outdated |= is_outdated(entry.file); });
+    if (!has_outdated) return;
+    WriteManifests(commit, [&](const VisitEntry& add) {
+      iceberg::FileFactory vectors(connection_->environment(), metadata_, table_.options(),
+                                   [&](iceberg::DataFile file) {
+                                     ManifestEntry entry{.file = std::move(file)};
+                                     add(entry);
+                                   });
+      ReadStaged(commit, [&](ManifestEntry& entry) {
+        const iceberg::DataFile& file = entry.file;
+        if (!is_outdated(file)) return add(entry);
+        vectors.DeletePositions(
+            {.path = file.referenced_data_file, .partition = file.partition},
+            ReadPositions(storage(), iceberg::StoredFile::Of(file), file.referenced_data_file));
+      });
+      vectors.FinishDeletes();
+      vectors.Keep();
+    });
+  }
+
   // Makes the commit's manifests suit the table as it is. False if the table had to change first.
   bool Adapt(PendingCommit& commit) {
     const bool must_widen = NeedsWideDeletes(commit);
@@ -335,6 +370,7 @@ class IcebergCommitter final : public Committer {
     // Its snapshot's id is taken if it was made before, and rolled back.
     if (needs_spec || metadata_.FindSnapshot(commit.files.snapshot_id) != nullptr)
       WriteManifests(commit, [&](const VisitEntry& add) { ReadStaged(commit, add); });
+    TurnPositionsIntoVectors(commit);
     for (const ManifestFile& manifest : commit.files.manifests)
       metadata_.SpecById(manifest.spec_id);
     return true;

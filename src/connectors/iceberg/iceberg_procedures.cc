@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "iceberg/maintenance/maintenance.h"
+#include "connectors/iceberg/upkeep.h"
+#include "iceberg/metadata_files.h"
 
 namespace moulin {
 namespace {
@@ -50,7 +51,11 @@ Rows UpdateIndex(const Maintenance& table, const Value::List& /*arguments*/) {
 
 Rows ExpireSnapshots(const Maintenance& table, const Value::List& arguments) {
   if (Number(arguments[2]).value_or(1) < 1) throw UserError("'retain_last' must be at least 1.");
-  const auto result = iceberg::ExpireSnapshots(table, {Number(arguments[1]), Number(arguments[2])});
+  iceberg::ExpiryOptions options =
+      ExpiryOptionsOf(table.table.Load().properties(), table.table.environment().clock.NowMillis());
+  if (!arguments[1].is_null()) options.older_than_millis = arguments[1].integer();
+  if (!arguments[2].is_null()) options.retain_last = arguments[2].integer();
+  const auto result = iceberg::ExpireSnapshots(table, options);
   return {{Value(result.snapshots), Value(result.files)}};
 }
 
@@ -79,6 +84,52 @@ Rows RollBack(const Maintenance& table, const Value::List& arguments) {
            maintenance.table.Commit(now, {.head_id = target, .branch = maintenance.branch});
   });
   return {{Value(*previous), Value(target)}};
+}
+
+Rows CreateTag(const Maintenance& table, const Value::List& arguments) {
+  const std::string& tag = arguments[1].bytes();
+  std::optional<int64_t> id = Number(arguments[2]);
+  table.Retry([&](const iceberg::TableMetadata& now) {
+    const iceberg::Snapshot* snapshot =
+        id ? now.FindSnapshot(id) : now.FindRef(iceberg::kMainBranch);
+    if (snapshot == nullptr) throw UserError("The table has no such snapshot.");
+    id = snapshot->id;
+    if (now.FindRef(tag) == snapshot && now.IsTag(tag)) return true;
+    if (now.FindRef(tag) != nullptr || tag == iceberg::kMainBranch)
+      throw UserError("The table already has a tag or branch '{}'.", tag);
+    return table.table.Commit(now, {.head_id = id, .branch = tag, .is_tag = true});
+  });
+  return {{Value(*id)}};
+}
+
+Rows DropTag(const Maintenance& table, const Value::List& arguments) {
+  const std::string& tag = arguments[1].bytes();
+  std::optional<int64_t> id;
+  table.Retry([&](const iceberg::TableMetadata& now) {
+    if (!now.IsTag(tag) && !id) throw UserError("The table has no tag '{}'.", tag);
+    if (!now.IsTag(tag)) return true;
+    id = now.FindRef(tag)->id;
+    return table.table.Commit(now, {.removed_refs = {tag}});
+  });
+  return {{Value(*id)}};
+}
+
+Rows RegisterTable(const Maintenance& table, const Value::List& arguments) {
+  const iceberg::TableId& id = table.table.id();
+  const std::string& file = arguments[1].bytes();
+  // A catalog's server may reach stores that Moulin can't.
+  const bool is_uri = file.find("://") != std::string::npos;
+  if (!table.table.metastore().Register(id, is_uri ? file : iceberg::LocationOf(file)))
+    throw UserError("The table {} already exists.", id.ToString());
+  const iceberg::TableMetadata metadata = table.table.Load();
+  const iceberg::Snapshot* head = metadata.FindRef(iceberg::kMainBranch);
+  if (head == nullptr) return {Value::List(3)};
+  Value::List row = {Value(head->id)};
+  for (const char* key : {"total-records", "total-data-files"}) {
+    const std::optional<int64_t> total = ParseInt64(head->Find(key));
+    row.push_back(total ? Value(*total) : Value());
+  }
+  return {row};
 }
 
 iceberg::TableId ParseTableName(const std::string& catalog, std::string_view text) {
@@ -136,6 +187,12 @@ std::vector<Procedure> IcebergProcedures(const Environment& environment, const s
       {{"orphan_file_location", Type::String()}}, RemoveOrphanFiles);
   add("rollback_to_snapshot", {{"snapshot_id", Type::BigInt().NotNull()}, branch},
       Counts({"previous_snapshot_id", "current_snapshot_id"}), RollBack);
+  const Field tag = {"tag", Type::String().NotNull()};
+  add("create_tag", {tag, {"snapshot_id", Type::BigInt()}}, Counts({"snapshot_id"}), CreateTag);
+  add("drop_tag", {tag}, Counts({"snapshot_id"}), DropTag);
+  add("register_table", {{"metadata_file", Type::String().NotNull()}},
+      Counts({"current_snapshot_id", "total_records_count", "total_data_files_count"}),
+      RegisterTable);
   return procedures;
 }
 

@@ -1,13 +1,13 @@
 #include "connectors/iceberg/iceberg_sink.h"
 
 #include <algorithm>
-
 #include <set>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "connectors/iceberg/iceberg_committer.h"
 #include "connectors/iceberg/pending_commit.h"
+#include "connectors/iceberg/read_options.h"
 #include "connectors/iceberg/table_mapping.h"
 #include "iceberg/table_properties.h"
 #include "state/key_group.h"
@@ -68,8 +68,11 @@ TableWriter::Plan PlanWriter(const IcebergTable& table, const TableMetadata& met
   TableWriter::Plan plan{
       .fields = BindColumns(table, metadata),
       .is_upsert = mode == "upsert",
+      // The rows there may be an earlier job's, whose keys this one's query takes for new.
+      .may_hold_inserts = metadata.BaseOf(kIcebergBranch.Get(table.options())) != nullptr,
       .options = table.options(),
-      .buffer_bytes = FanoutWriter::BufferShare(context.environment.memory, context.parallelism)};
+      .buffer_bytes = FanoutWriter::BufferShare(context.environment.memory, context.parallelism),
+      .spill_root = std::string(context.spill_root)};
   if (mode == "append") return plan;
   const Schema columns = table.use().table.WrittenSchema();
   for (const std::string& name : table.use().table.primary_key) {
@@ -206,11 +209,13 @@ OptionSpecs IcebergSinkOptions() {
 
 SinkNeeds PlanIcebergSink(const IcebergTable& table, const SinkPlanning& planning) {
   const TableDefinition& definition = table.use().table;
+  if (kIcebergMetadataTable.IsSet(table.options()))
+    throw UserError("A metadata table can't be written.");
   if (kWriteMode.IsSet(table.options()))
     throw UserError("Option '{}' is the planner's to set. See 'upsert-enabled'.", kWriteMode.key);
   const std::optional<TableMetadata> existing =
-      table.is_declared() ? table.Connect(planning.environment)->metastore().Find(table.id())
-                          : std::nullopt;
+      table.Connect(planning.environment)->metastore().Find(table.id());
+  if (existing) CheckAgainstTable(definition, *existing);
   const OptionMap options = existing ? existing->PropertiesUnder(table.options()) : table.options();
   const bool upserts = iceberg::kUpsert.Get(options);
   const int64_t parallelism = kWriteParallelism.Find(options).value_or(0);
@@ -225,13 +230,9 @@ SinkNeeds PlanIcebergSink(const IcebergTable& table, const SinkPlanning& plannin
                             : "the updates and deletes of this query. Or aggregate by a window, or "
                               "run it with 'execution.runtime-mode' = 'batch'");
   }
-  // Changes that may come twice must each replace whatever the table has. So must those of a query
-  // that forgets its keys, and then inserts them again.
-  const auto ttl = planning.settings.find("table.exec.state.ttl");
-  const bool forgets = ttl != planning.settings.end() && ParseDuration(ttl->second) != Duration(0);
-  needs.options[kWriteMode.key] = !needs.by_key                                 ? "append"
-                                  : upserts || needs.is_single_phase || forgets ? "upsert"
-                                                                                : "changelog";
+  // Changes that may come twice, or be untrue of the old row, must each replace whatever is there.
+  const bool replaces = upserts || needs.is_single_phase || planning.is_inexact;
+  needs.options[kWriteMode.key] = !needs.by_key ? "append" : replaces ? "upsert" : "changelog";
   if (needs.is_single_phase) needs.options[kIcebergCommitMode.key] = "single-phase";
   for (const auto& [key, value] : planning.settings) {
     if (key.starts_with("flink-maintenance.") && !options.contains(key)) needs.options[key] = value;

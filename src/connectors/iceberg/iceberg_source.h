@@ -6,7 +6,6 @@
 
 namespace moulin {
 
-OptionSpecs IcebergSourceOptions();
 std::shared_ptr<const Source> MakeIcebergSource(IcebergTable table, const ScanRequest& request);
 
 }  // namespace moulin

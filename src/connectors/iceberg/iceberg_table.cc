@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "connectors/iceberg/iceberg_sink.h"
 #include "connectors/iceberg/iceberg_source.h"
+#include "connectors/iceberg/read_options.h"
 #include "connectors/iceberg/upkeep.h"
 #include "iceberg/catalog_options.h"
 #include "iceberg/table_properties.h"
@@ -89,7 +90,9 @@ const iceberg::TableSchema& IcebergTable::PlannedSchema(
 
 Connector IcebergConnector(const OpenMetastore& open) {
   return {.name = "iceberg",
-          .description = "An Apache Iceberg table: written exactly once, and read as a batch.",
+          .description =
+              "An Apache Iceberg table: written exactly once, and read as a batch, a stream or a "
+              "changelog.",
           .options = SpecsFor,
           .partition_transforms = true,
           .make_source =
@@ -103,7 +106,9 @@ Connector IcebergConnector(const OpenMetastore& open) {
           .plan_sink =
               [open](const TableUse& use, const SinkPlanning& planning) {
                 return PlanIcebergSink({use, open}, planning);
-              }};
+              },
+          .plan_source = ReadOptionsIn,
+          .plan_look_up = LookUpOptions};
 }
 
 }  // namespace moulin

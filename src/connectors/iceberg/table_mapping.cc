@@ -8,8 +8,10 @@
 #include "base/text.h"
 #include "connectors/iceberg/iceberg_sink.h"
 #include "connectors/iceberg/iceberg_table.h"
+#include "connectors/iceberg/read_options.h"
 #include "connectors/iceberg/upkeep.h"
 #include "iceberg/catalog_options.h"
+#include "iceberg/column_properties.h"
 #include "iceberg/evolution.h"
 #include "iceberg/file_index.h"
 #include "iceberg/table_properties.h"
@@ -119,6 +121,34 @@ void DecodeSql(const Json& json, const iceberg::TableSchema& schema, TableDefini
   }
 }
 
+// The options that a table can keep. One that has no dot in its key is kept under its alias.
+OptionSpecs KeptOptions() {
+  OptionSpecs specs = {&kIcebergCommitMode};
+  for (const OptionSpecs& group : {UpkeepOptions(), iceberg::TableProperties(), SplitOptions()})
+    specs.insert(specs.end(), group.begin(), group.end());
+  return specs;
+}
+
+const std::string& PropertyOf(const OptionSpec& spec) {
+  return IsShownProperty(spec.key) ? spec.key : spec.aliases[0];
+}
+
+// Other engines read sizes as plain numbers only.
+std::string InPlainNumbers(const std::string& key, const std::string& value) {
+  const bool is_size = std::ranges::any_of(KeptOptions(), [&](const OptionSpec* spec) {
+    return spec->type_name == "size" && spec->Matches(key);
+  });
+  const auto size = is_size || key.ends_with("-bytes") ? ParseByteSize(value) : std::nullopt;
+  return size ? std::to_string(size->bytes) : value;
+}
+
+bool HaveSamePartitioning(const TableDefinition& left, const TableDefinition& right) {
+  return std::ranges::equal(left.partitioning, right.partitioning, [](auto& one, auto& other) {
+    return one.column == other.column &&
+           TransformOf(one).ToString() == TransformOf(other).ToString();
+  });
+}
+
 OptionMap PropertiesOf(const TableDefinition& definition, const iceberg::TableSchema& schema) {
   OptionMap options = definition.options;
   const auto connector = options.extract("connector");
@@ -133,16 +163,10 @@ OptionMap PropertiesOf(const TableDefinition& definition, const iceberg::TableSc
     if (IsOurs(key)) throw UserError("The property '{}' is Moulin's own to set.", key);
     if (IsShownProperty(key)) properties[key] = value;
   }
-  for (const OptionSpec* spec : iceberg::TableProperties()) {
-    if (!spec->aliases.empty() && options.contains(spec->key))
-      properties[spec->aliases[0]] = options[spec->key];
+  for (const OptionSpec* spec : KeptOptions()) {
+    if (options.contains(spec->key)) properties[PropertyOf(*spec)] = options[spec->key];
   }
-  // Other engines read sizes as plain numbers only.
-  for (auto& [key, value] : properties) {
-    const std::optional<ByteSize> size =
-        key.ends_with("-bytes") ? ParseByteSize(value) : std::nullopt;
-    if (size) value = std::to_string(size->bytes);
-  }
+  for (auto& [key, value] : properties) value = InPlainNumbers(key, value);
   iceberg::IndexedColumns(schema, properties);
   if (!definition.comment.empty()) properties[kCommentProperty] = definition.comment;
   if (std::optional<std::string> sql = EncodeSql(definition, schema))
@@ -151,12 +175,9 @@ OptionMap PropertiesOf(const TableDefinition& definition, const iceberg::TableSc
 }
 
 void NoticeInertProperties(const OptionMap& properties) {
-  OptionSpecs specs = UpkeepOptions();
-  std::ranges::copy(iceberg::TableProperties(), std::back_inserter(specs));
-  specs.push_back(&kIcebergCommitMode);
+  const OptionSpecs specs = KeptOptions();
   std::vector<std::string> known;
-  for (const OptionSpec* spec : specs)
-    known.push_back(spec->aliases.empty() ? spec->key : spec->aliases[0]);
+  for (const OptionSpec* spec : specs) known.push_back(PropertyOf(*spec));
   for (const auto& [key, value] : properties) {
     if (!IsShownProperty(key) ||
         std::ranges::any_of(specs, [&](auto* spec) { return spec->Matches(key); })) {
@@ -187,6 +208,7 @@ bool CreateIcebergTable(iceberg::Metastore& metastore, const iceberg::TableId& i
       Complete(iceberg::TableSchema::FromSql(definition.PhysicalSchema()), definition);
   const iceberg::PartitionSpec spec = SpecOf(definition, schema);
   OptionMap properties = PropertiesOf(definition, schema);
+  iceberg::CheckColumnProperties(schema, properties, {});
   NoticeInertProperties(properties);
   properties[kCreatedByProperty] = MOULIN_VERSION;
   properties[iceberg::kFormatVersion.key] = iceberg::kFormatVersion.Get(definition.options);
@@ -235,6 +257,33 @@ TableDefinition DescribeIcebergTable(const TableMetadata& metadata) {
   return definition;
 }
 
+void CheckAgainstTable(const TableDefinition& definition, const TableMetadata& metadata) {
+  using namespace iceberg;
+  CheckColumnProperties(metadata.schema(), definition.options, metadata.properties());
+  OptionMap actual = metadata.properties();
+  actual[kFormatVersion.key] = std::to_string(metadata.format_version());
+  actual[kIcebergLocation.key] = CanonicalPath(metadata.location());
+  // These hold for all of a table's writers alike.
+  for (const OptionSpec* spec :
+       OptionSpecs{&kFormatVersion, &kIcebergLocation, &kMetadataPath, &kPreviousVersions,
+                   &kDeleteOldMetadata, &kManifestTargetSize, &kGarbageCollection, &kNameMapping}) {
+    const auto given = definition.options.find(spec->key);
+    if (given == definition.options.end()) continue;
+    const std::string& value =
+        actual.try_emplace(spec->key, spec->default_text.value_or("")).first->second;
+    const std::string wanted = spec == &kIcebergLocation ? CanonicalPath(given->second)
+                                                         : InPlainNumbers(spec->key, given->second);
+    if (EqualsIgnoreCase(wanted, InPlainNumbers(spec->key, value))) continue;
+    throw UserError("Option '{}' is '{}', but only the table itself can say that, and it has '{}'.",
+                    spec->key, given->second, value);
+  }
+  if (!definition.partitioning.empty() &&
+      !HaveSamePartitioning(definition, DescribeIcebergTable(metadata))) {
+    Notice(fmt::format("The table in '{}' keeps its own partitioning, which is not as declared.",
+                       metadata.location()));
+  }
+}
+
 iceberg::TableChange ChangeIcebergTable(const TableMetadata& metadata,
                                         const TableDefinition& definition) {
   const TableDefinition old = DescribeIcebergTable(metadata);
@@ -245,10 +294,13 @@ iceberg::TableChange ChangeIcebergTable(const TableMetadata& metadata,
   // SQL shows no key that reaches into a ROW, and so can't have dropped it.
   if (old.primary_key.empty() && definition.primary_key.empty())
     schema.identifier_ids = metadata.schema().identifier_ids;
-  iceberg::TableChange change{.set_properties = PropertiesOf(definition, schema)};
+  TableDefinition carried = definition;
+  carried.options =
+      iceberg::CarryOverColumnProperties(definition.options, metadata.schema(), schema);
+  iceberg::TableChange change{.set_properties = PropertiesOf(carried, schema)};
+  iceberg::CheckColumnProperties(schema, change.set_properties, metadata.properties());
   if (schema.ToJson() != metadata.schema().ToJson()) change.schema = schema;
-  if (ToJson(TableDefinition{.partitioning = old.partitioning}) !=
-      ToJson(TableDefinition{.partitioning = definition.partitioning})) {
+  if (!HaveSamePartitioning(old, definition)) {
     if (old.partitioning.size() !=
         metadata.spec().fields.size() -
             std::ranges::count(metadata.spec().fields, "void",

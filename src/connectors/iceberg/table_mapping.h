@@ -20,6 +20,10 @@ bool CreateIcebergTable(iceberg::Metastore& metastore, const iceberg::TableId& i
 // Its options lack those that say where the table is.
 TableDefinition DescribeIcebergTable(const iceberg::TableMetadata& metadata);
 
+// For a statement that writes to the table: refuses those of its options, from a hint or from a
+// declaration, that could not take effect.
+void CheckAgainstTable(const TableDefinition& definition, const iceberg::TableMetadata& metadata);
+
 // What takes the table to `definition`. A change that Iceberg can't make is the user's mistake.
 iceberg::TableChange ChangeIcebergTable(const iceberg::TableMetadata& metadata,
                                         const TableDefinition& definition);

@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "connectors/iceberg/table_mapping.h"
 #include "iceberg/file_index.h"
-#include "iceberg/maintenance/maintenance.h"
 #include "iceberg/table_properties.h"
 
 namespace moulin {
@@ -16,10 +15,10 @@ namespace {
 using iceberg::Maintenance;
 
 const Option<bool> kRewrite({
-    .key = "flink-maintenance.rewrite.enabled",
+    .key = "compaction-enabled",
     .description = "Compact small files after commits. The default is to, in a streaming job on a "
                    "table that Moulin made.",
-    .aliases = {"compaction-enabled"},
+    .aliases = {"flink-maintenance.rewrite.enabled"},
 });
 const Option<int64_t> kRewriteCommits({
     .key = "flink-maintenance.rewrite.schedule.commit-count",
@@ -152,6 +151,13 @@ OptionSpecs UpkeepOptions() {
           &kOrphanLocation, &kTuning};
 }
 
+iceberg::ExpiryOptions ExpiryOptionsOf(const OptionMap& properties, int64_t now_millis) {
+  iceberg::ExpiryOptions options{.retain_last = kRetainLast.Find(properties)};
+  if (const auto age = kSnapshotAge.Find(properties))
+    options.older_than_millis = now_millis - MillisOf(*age);
+  return options;
+}
+
 // Runs the tasks, on a connection of its own.
 class Upkeep::Worker {
  public:
@@ -226,15 +232,14 @@ Upkeep::Upkeep(const Environment& environment, const IcebergTable& table,
   }
 
   std::vector<std::string> off;
-  for (const Option<bool>* option : {&kRewrite, &kExpire}) {
-    if (!option->IsSet(options_)) off.push_back(option->key);
-  }
+  if (!kRewrite.IsSet(options_)) off.push_back(kRewrite.aliases[0]);
+  if (!kExpire.IsSet(options_)) off.push_back(kExpire.key);
   if (!is_ours && table.use().streaming && !off.empty()) {
     Notice(fmt::format("Moulin did not make {}, so {} off. To change that, set '{}' to 'true'.",
                        table.name(),
-                       off.size() > 1           ? "compaction and snapshot expiry are"
-                       : off[0] == kRewrite.key ? "compaction is"
-                                                : "snapshot expiry is",
+                       off.size() > 1          ? "compaction and snapshot expiry are"
+                       : off[0] == kExpire.key ? "snapshot expiry is"
+                                               : "compaction is",
                        fmt::join(off, "' and '")));
   }
   for (const auto& [key, value] : options_) {
@@ -287,9 +292,7 @@ Upkeep::Work Upkeep::TakeDue(bool has_input_ended, int64_t open_since_millis) {
   if (index_.TakeIfDue(now, has_input_ended))
     tasks.emplace_back("Indexing", [](auto& table) { iceberg::UpdateIndex(table); });
   if (expiry_.TakeIfDue(now)) {
-    iceberg::ExpiryOptions options{.retain_last = kRetainLast.Find(options_)};
-    if (const auto age = kSnapshotAge.Find(options_))
-      options.older_than_millis = now - MillisOf(*age);
+    const iceberg::ExpiryOptions options = ExpiryOptionsOf(options_, now);
     tasks.emplace_back("Snapshot expiry",
                        [=](auto& table) { iceberg::ExpireSnapshots(table, options); });
   }

@@ -6,11 +6,12 @@
 #include <mutex>
 
 #include "connectors/iceberg/iceberg_table.h"
-#include "iceberg/snapshot_update.h"
+#include "iceberg/maintenance/maintenance.h"
 
 namespace moulin {
 
 OptionSpecs UpkeepOptions();
+iceberg::ExpiryOptions ExpiryOptionsOf(const OptionMap& properties, int64_t now_millis);
 
 // A sink's post-commit stage: which maintenance is on, and when each task is due. It belongs to the
 // committer.

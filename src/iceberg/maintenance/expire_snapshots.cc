@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/error.h"
 #include "iceberg/file_index.h"
@@ -8,6 +9,23 @@
 
 namespace moulin::iceberg {
 namespace {
+
+// What readers have yet to read: the snapshots that descend from their tags.
+void KeepUnread(const TableMetadata& table, const TableChange& change, std::set<int64_t>& kept) {
+  std::set<int64_t> positions;
+  for (const auto& [name, ref] : table.refs()) {
+    if (name.starts_with(kReaderTagPrefix) && std::ranges::count(change.removed_refs, name) == 0)
+      positions.insert(ref.snapshot_id);
+  }
+  for (const auto& [name, ref] : table.refs()) {
+    if (ref.is_tag) continue;
+    bool is_unread = false;
+    for (const Snapshot* snapshot : table.History(name) | std::views::reverse) {
+      is_unread |= positions.contains(snapshot->id);
+      if (is_unread) kept.insert(snapshot->id);
+    }
+  }
+}
 
 // The specification's retention policy.
 TableChange PlanExpiry(const TableMetadata& table, const OptionMap& properties,
@@ -38,6 +56,7 @@ TableChange PlanExpiry(const TableMetadata& table, const OptionMap& properties,
       ++count;
     }
   }
+  KeepUnread(table, change, kept);
   // One that no branch reaches, being staged or rolled back, stays while it is young.
   for (const auto& [id, snapshot] : table.snapshots()) {
     if (!kept.contains(id) && (reached.contains(id) || snapshot.timestamp_millis < default_cutoff))

@@ -28,6 +28,7 @@ Rewrite::Rewrite(const Maintenance& maintenance, const TableMetadata& table, con
                  const char* task)
     : maintenance_(maintenance),
       read_(*table.FindRef(maintenance.branch)),
+      format_version_(table.format_version()),
       files_(files),
       update_{.cache = &maintenance.cache,
               .summary = {{kMaintenanceKey, task}},
@@ -47,6 +48,7 @@ void Rewrite::Validate(const TableMetadata& now) const {
   const auto conflict = [](std::string_view what) {
     return RetryableError("Another writer {} meanwhile.", what);
   };
+  if (now.format_version() != format_version_) throw conflict("raised the format version");
   const std::vector<const Snapshot*> history = now.History(maintenance_.branch);
   if (std::ranges::count(history, read_.id, &Snapshot::id) == 0)
     throw conflict("rolled back or expired the snapshot that was read");

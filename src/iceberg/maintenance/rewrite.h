@@ -29,6 +29,7 @@ class Rewrite {
 
   const Maintenance& maintenance_;
   const Snapshot& read_;
+  int format_version_;
   const LiveFiles& files_;
   SnapshotUpdate update_;
   ManifestStager stager_;

@@ -83,9 +83,10 @@ ParquetFields AllColumns(const TableMetadata& table) {
   ParquetFields fields = table.schema().BindForWriting(table.schema().ToSql());
   for (ParquetField& field : fields) field.must_be_exact = true;
   if (table.format_version() >= 3) {
-    fields.push_back({.name = "_row_id", .type = Type::BigInt(), .id = kRowIdId});
-    fields.push_back(
-        {.name = "_last_updated_sequence_number", .type = Type::BigInt(), .id = kLastUpdatedId});
+    for (const auto& [name, id] : {std::pair("_row_id", kRowIdId),
+                                   std::pair("_last_updated_sequence_number", kLastUpdatedId)}) {
+      fields.push_back({.name = name, .type = Type::BigInt(), .id = id, .mapped_names = {name}});
+    }
   }
   return fields;
 }
@@ -161,7 +162,7 @@ class Compaction {
     for (const LiveFile& data : group) {
       const FileTask task = FileTask::Of(table_, *data, deletes_.For(*data));
       const PositionSet deleted = reader_.DeletedRows({data->file.path}, task);
-      const auto input = reader_.OpenWhole({data->file.path}, task.spec_id, columns_);
+      const auto input = OpenWhole(maintenance_.table.storage(), {data->file.path}, task, columns_);
       int64_t position = 0;
       while (std::optional<Batch> batch = input->Next(kBatchRows)) {
         maintenance_.CheckCancelled();
@@ -173,10 +174,6 @@ class Compaction {
         output->Write(live);
         if (output->buffered_bytes() > memory.limit_bytes() / 8) output->Flush();
         charge.Set(output->buffered_bytes());
-      }
-      if (position != data->file.rows) {
-        throw CorruptionError("{}: It holds {} rows, but its manifest says {}.", data->file.path,
-                              position, data->file.rows);
       }
     }
     if (!output) return;

@@ -102,13 +102,13 @@ class IndexUpdate {
 
   void Index(const ManifestEntry& data, PuffinWriter& writer) const {
     const std::string& path = data.file.path;
-    DataReader reader(maintenance_.table.environment(), table_);
+    const FileTask task = FileTask::Of(table_, data, {});
     for (const ParquetField& column : columns_) {
       if (indexed_.contains({path, column.id})) continue;
       MemoryCharge charge(maintenance_.table.environment().memory);
       charge.Set(8 * data.file.rows);
       IndexFilterBuilder filter;
-      const auto file = reader.OpenWhole({path}, data.file.partition.spec_id, {column});
+      const auto file = OpenWhole(maintenance_.table.storage(), {path}, task, {column});
       while (const std::optional<Batch> batch = file->Next(kBatchRows)) {
         maintenance_.CheckCancelled();
         filter.Add(column.type, batch->columns[0]);

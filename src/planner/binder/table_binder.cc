@@ -32,6 +32,12 @@ ExprPtr BindOver(const Scope& scope, const sql::Expression& expression, Planning
   return value;
 }
 
+bool IsSourceWatermark(const sql::Expression& watermark) {
+  const auto* call = std::get_if<sql::Call>(&watermark.node);
+  return call != nullptr && call->arguments.empty() &&
+         EqualsIgnoreCase(call->name, "SOURCE_WATERMARK");
+}
+
 // A metadata column is read in the connector's type, and cast to the declared one.
 std::map<int, ExprPtr> MetadataCasts(const TableDefinition& table, const Connector& connector) {
   std::map<int, ExprPtr> casts;
@@ -76,9 +82,11 @@ Relation BindScan(const TableName& name, const TableDefinition& definition,
                   const std::vector<sql::Hint>& hints, Planning& planning) {
   logical::Scan scan;
   scan.use = UseTable(name, definition, hints, planning, scan.engine_options);
+  const Connector& connector = planning.connectors.ConnectorOf(scan.use);
+  if (connector.plan_source)
+    scan.use.table.options.merge(connector.plan_source(scan.use, planning.settings));
   const TableDefinition& table = scan.use.table;
-  const std::map<int, ExprPtr> casts =
-      MetadataCasts(table, planning.connectors.ConnectorOf(scan.use));
+  const std::map<int, ExprPtr> casts = MetadataCasts(table, connector);
   const ExprList values =
       InStoredText("Table " + name.ToString(), [&] { return BindTableColumns(table, planning); });
 
@@ -108,6 +116,13 @@ Relation BindScan(const TableName& name, const TableDefinition& definition,
   }
 
   const std::shared_ptr<const Source> source = planning.connectors.MakeSource(scan.use, {});
+  if (planning.streaming() && table.watermark && !source->makes_watermarks() &&
+      IsSourceWatermark(*sql::ParseExpression(table.watermark->expression))) {
+    throw UserError(
+        "Table {} has SOURCE_WATERMARK(), but makes none. An Iceberg table does with the option "
+        "'watermark-column'.",
+        name.ToString());
+  }
   scan.bounded = source->bounded();
   scan.retracts = source->changelog() != Changelog::kInsertOnly;
   if (!planning.streaming()) {
@@ -159,7 +174,9 @@ ExprPtr BindWatermark(const TableDefinition& table, const sql::Expression& water
         table.watermark->column,
         rowtime->IsCall("PROCTIME") ? "processing time" : rowtime->type.ToString());
   }
-  const ExprPtr value = BindOver(scope, watermark, planning);
+  // The source holds it below the rows' own times.
+  const ExprPtr value =
+      IsSourceWatermark(watermark) ? rowtime : BindOver(scope, watermark, planning);
   if (!value->type.IsTimestamp())
     throw UserError("A watermark must be a timestamp, not {}.", value->type).At(watermark.span);
   if (value->type.id() != rowtime->type.id()) {

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "expr/evaluator.h"
 #include "planner/join_shape.h"
 #include "planner/lowering/lowering.h"
+#include "planner/lowering/scan_columns.h"
 
 namespace moulin {
 namespace {
@@ -57,6 +59,23 @@ RelPtr AllVersions(const RelPtr& rel, ExprList& filters, const Planning& plannin
       rel->input().retracts)
     return rel;
   return planning.Extend(rel->inputs[0], {{*rank->rank_id, BigIntLiteral(1)}});
+}
+
+// The scan below any filters and computed columns, or null. Adds the filters to `terms`, and gives
+// each column's value over the table's own.
+const logical::Scan* ScanBelow(const Rel& rel, ExprList& terms, std::map<int, ExprPtr>& values) {
+  const auto* scan = rel.As<logical::Scan>();
+  const auto* filter = rel.As<logical::Filter>();
+  const auto* extend = rel.As<logical::Extend>();
+  if (scan != nullptr) {
+    for (const Assignment& column : scan->columns) values[column.id] = column.value;
+  }
+  if (filter == nullptr && extend == nullptr) return scan;
+  scan = ScanBelow(rel.input(), terms, values);
+  if (filter != nullptr) terms.push_back(filter->condition);
+  for (size_t i = 0; extend != nullptr && i < extend->columns.size(); ++i)
+    values[extend->columns[i].id] = ReplaceColumns(extend->columns[i].value, values);
+  return scan;
 }
 
 std::string DescribeJoin(const char* name, const logical::Join& join, const Planning& planning) {
@@ -122,9 +141,47 @@ Flow Lowering::LowerTemporalJoin(const logical::Join& join, const Rel& rel,
                        JoinedColumns(rel, layouts, false), rel.retracts, StateOf(inputs)});
 }
 
+std::optional<Flow> Lowering::LowerLookUp(const logical::Join& join, const Rel& rel,
+                                          const ColumnSet& wanted) {
+  const Rel& left = rel.input(0);
+  JoinShape shape = ShapeOf(join, left, rel.input(1), /*streaming=*/true);
+  std::map<int, ExprPtr> values;
+  const logical::Scan* scan = ScanBelow(rel.input(1), shape.residual, values);
+  if (scan == nullptr) return std::nullopt;
+  const auto& plan_look_up = planning_.connectors.ConnectorOf(scan->use).plan_look_up;
+  const std::optional<OptionMap> options = plan_look_up ? plan_look_up(scan->use) : std::nullopt;
+  if (!options) return std::nullopt;
+
+  Layouts layouts = {InputLayout(left, wanted), InputLayout(rel.input(1), wanted)};
+  LookUpJoinSpec spec;
+  spec.join = {.kind = join.kind, .mode = JoinMode::kLookup, .null_matches = shape.null_matches};
+  spec.join.inputs[0] = {layouts[0].Add(shape.keys[0]), left.retracts};
+  spec.join.inputs[1] = {layouts[1].Add(shape.keys[1]), /*retracts=*/true};
+  spec.join.residual = BindResidual(shape.residual, left, layouts);
+  spec.table.use = scan->use;
+  spec.table.use.table.options = *options;
+  spec.table.request.filters = scan->filters;
+  for (const ExprPtr& value : layouts[1].values()) {
+    spec.table.projection.push_back(FoldConstants(ReplaceColumns(value, values), planning_.eval()));
+    // Its old row could not be made again, to remove it.
+    if (!IsDeterministic(*spec.table.projection.back())) return std::nullopt;
+  }
+  ChooseReadColumns(spec.table);
+  std::string description = DescribeJoin("LookupJoin", join, planning_);
+  description.insert(description.size() - 1, "; refreshes: " + DescribeScan(spec.table, {}));
+  return builder_.Add({spec,
+                       {LowerInput(left, layouts[0], shape.keys[0])},
+                       description,
+                       JoinedColumns(rel, layouts, false),
+                       rel.retracts});
+}
+
 Flow Lowering::LowerNode(const logical::Join& join, const Rel& rel, const ColumnSet& wanted) {
   const JoinShape shape = ShapeOf(join, rel.input(0), rel.input(1), planning_.streaming());
   if (shape.by_event_time_versions) return LowerTemporalJoin(join, rel, wanted);
+  if (shape.temporal && planning_.streaming()) {
+    if (std::optional<Flow> flow = LowerLookUp(join, rel, wanted)) return *flow;
+  }
   const bool left_only = join.kind == JoinKind::kSemi || join.kind == JoinKind::kAnti;
   const bool timed = shape.mode == JoinMode::kInterval;
   std::array<RelPtr, 2> sides = {rel.inputs[0], rel.inputs[1]};

@@ -57,6 +57,9 @@ class Lowering {
 
   // lower_join.cc
   Flow LowerNode(const logical::Join& join, const Rel& rel, const ColumnSet& wanted);
+  // Nothing unless the right side is a table that can keep itself up to date.
+  std::optional<Flow> LowerLookUp(const logical::Join& join, const Rel& rel,
+                                  const ColumnSet& wanted);
   Flow LowerTemporalJoin(const logical::Join& join, const Rel& rel, const ColumnSet& wanted);
 
   // Lowers the input for a layout, bringing its rows together by `keys`.

@@ -177,7 +177,7 @@ Flow PlanBuilder::Read(const logical::Scan& scan, const ColumnSet& wanted) {
     const auto idle_timeout = settings::kTableIdleTimeout.Find(scan.engine_options)
                                   .value_or(settings::kIdleTimeout.Get(planning_.settings));
     const ScanSpec spec{.use = scan.use,
-                        .request = {.filters = scan.filters},
+                        .request = {.filters = scan.filters, .limit = scan.limit},
                         .watermark_on_event = settings::kTableWatermarkStrategy.Get(
                                                   scan.engine_options) == "on-event",
                         .idle_timeout_millis = idle_timeout.count(),
@@ -190,6 +190,8 @@ Flow PlanBuilder::Read(const logical::Scan& scan, const ColumnSet& wanted) {
   }
   PlanNode& node = nodes_[known->second];
   auto& spec = std::get<ScanSpec>(node.spec);
+  spec.request.limit =
+      spec.request.limit && scan.limit ? std::max(spec.request.limit, scan.limit) : std::nullopt;
   std::erase_if(spec.request.filters, [&](const ExprPtr& filter) {
     return std::ranges::none_of(scan.filters,
                                 [&](const ExprPtr& each) { return Equals(*each, *filter); });

@@ -85,6 +85,7 @@ std::string DescribeScan(const ScanSpec& scan, const Schema& output) {
       fmt::format("Scan({}; read: {}", scan.use.name.ToString(), fmt::join(leaves, ", "));
   if (const ExprPtr filter = Conjunction(scan.request.filters))
     text += "; filter: " + ToString(*filter, NamesOf(scan.request.columns));
+  if (scan.request.limit) text += fmt::format("; limit: {}", *scan.request.limit);
   if (scan.watermark) text += "; watermark: " + ToString(*scan.watermark, NamesOf(output));
   return text + ")";
 }

@@ -166,7 +166,21 @@ class FilterPusher {
     return Rebuild(node, rel, ExtractOver(terms, PlainColumns(node.keys)));
   }
   RelPtr PushThrough(logical::Rank& node, const Rel& rel, ExprList& terms) {
-    return Rebuild(node, rel, ExtractOver(terms, PlainColumns(node.partition)));
+    RelPtr input = Push(rel.inputs[0], ExtractOver(terms, PlainColumns(node.partition)));
+    const bool takes_any = node.partition.empty() && node.order.empty() &&
+                           node.function == RankFunction::kRowNumber && node.last != INT64_MAX;
+    if (takes_any && !input->retracts) input = WithLimit(input, node.last);
+    return planning_.Make(node, {input}, rel.span);
+  }
+
+  // Tells the scan that each of the node's rows comes from, if there is one.
+  RelPtr WithLimit(const RelPtr& rel, int64_t rows) {
+    if (rel->As<logical::Extend>() != nullptr)
+      return planning_.WithInputs(*rel, {WithLimit(rel->inputs[0], rows)});
+    if (rel->As<logical::Scan>() == nullptr) return rel;
+    logical::Scan scan = *rel->As<logical::Scan>();
+    scan.limit = rows;
+    return planning_.Make(scan, {}, rel->span);
   }
 
   RelPtr PushThrough(logical::Window& window, const Rel& rel, ExprList& terms) {

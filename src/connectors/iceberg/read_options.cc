@@ -1,0 +1,377 @@
+#include "connectors/iceberg/read_options.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace moulin {
+
+const Option<bool> kIcebergChangelog({
+    .key = "changelog",
+    .default_text = "false",
+    .description = "Read the inserts, updates and deletes that the snapshots made.",
+});
+const Option<std::string> kIcebergReaderId({
+    .key = "reader-id",
+    .description =
+        "Keep the tag 'moulin-reader-ID' at a streaming read's checkpointed position, so "
+        "that snapshot expiry leaves it a way on.",
+});
+const Option<std::string> kIcebergMetadataTable({
+    .key = "metadata-table",
+    .description = "Read this metadata table of the table. The catalog sets it for 't$NAME'.",
+    .choices = {"snapshots", "history", "files", "manifests", "partitions", "refs"},
+});
+
+namespace {
+
+using iceberg::Snapshot;
+using iceberg::TableMetadata;
+
+constexpr const char* kScanFirst = "table_scan_then_incremental";
+constexpr const char* kFromLatest = "incremental_from_latest_snapshot";
+constexpr const char* kAfterLatest = "incremental_from_latest_snapshot_exclusive";
+constexpr const char* kFromEarliest = "incremental_from_earliest_snapshot";
+constexpr const char* kFromId = "incremental_from_snapshot_id";
+constexpr const char* kFromTime = "incremental_from_snapshot_timestamp";
+
+const Option<int64_t> kSnapshotId({
+    .key = "snapshot-id",
+    .description = "Read the table as it was in this snapshot.",
+});
+const Option<int64_t> kAsOfTimestamp({
+    .key = "as-of-timestamp",
+    .description = "Read the table as it was at this time, in milliseconds since 1970.",
+});
+const Option<std::string> kTag({
+    .key = "tag",
+    .description = "Read the snapshot that has this tag.",
+});
+const Option<bool> kStreaming({
+    .key = "streaming",
+    .default_text = "false",
+    .description = "Follow the table as it gets new snapshots.",
+});
+const Option<std::string> kStartingStrategy({
+    .key = "starting-strategy",
+    .description = "Where a streaming read begins. The default is with the latest snapshot's new "
+                   "rows, as in Flink, but for a changelog with a scan of the table.",
+    .choices = {kScanFirst, kFromLatest, kAfterLatest, kFromEarliest, kFromId, kFromTime},
+});
+const Option<int64_t> kStartSnapshotId({
+    .key = "start-snapshot-id",
+    .description = "Read what came after this snapshot. With the starting strategy that names it, "
+                   "read what it did too.",
+});
+const Option<std::string> kStartTag({
+    .key = "start-tag",
+    .description = "The same, for the snapshot that has this tag.",
+});
+const Option<int64_t> kStartTimestamp({
+    .key = "start-snapshot-timestamp",
+    .description =
+        "Begin with the first snapshot at or after this time, in milliseconds since 1970.",
+});
+const Option<int64_t> kEndSnapshotId({
+    .key = "end-snapshot-id",
+    .description = "The last snapshot that a changelog, or a read with a start, covers.",
+});
+const Option<std::string> kEndTag({
+    .key = "end-tag",
+    .description = "The same, for the snapshot that has this tag.",
+});
+const Option<Duration> kMonitorInterval({
+    .key = "monitor-interval",
+    .default_text = "60 s",
+    .description = "How often a streaming read looks for new snapshots. For a look-up table the "
+                   "default is 5 s.",
+    .minimum = 1,
+});
+const Option<int64_t> kMaxPlanningSnapshots({
+    .key = "max-planning-snapshot-count",
+    .description = "The most snapshots that are planned at once.",
+    .minimum = 1,
+});
+const Option<int64_t> kMaxPlanningFailures({
+    .key = "max-allowed-planning-failures",
+    .default_text = "3",
+    .description =
+        "How many looks in a row may find the catalog or the storage out of reach before "
+        "the job fails. -1 is no limit.",
+    .minimum = -1,
+});
+const Option<bool> kSkipOverwrites({
+    .key = "streaming-skip-overwrite-snapshots",
+    .default_text = "false",
+    .description = "Pass over overwrite snapshots, and so lose their rows, as Flink does.",
+});
+const Option<bool> kSkipDeletes({
+    .key = "streaming-skip-delete-snapshots",
+    .default_text = "false",
+    .description = "Pass over delete snapshots.",
+});
+const Option<int64_t> kLimit({
+    .key = "limit",
+    .default_text = "-1",
+    .description = "Read no more rows of a snapshot than this. -1 is no limit.",
+    .minimum = -1,
+});
+const Option<std::string> kAssigner({
+    .key = "split-assigner",
+    .description = "Which split a free reader gets. The default is 'event-time' with a "
+                   "'watermark-column', and else 'simple'.",
+    .choices = {"simple", "event-time", "locality"},
+});
+const Option<std::string> kWatermarkColumn({
+    .key = "watermark-column",
+    .description = "Read files in the order of this column's lower bounds, and keep the watermark "
+                   "below the bounds of all that are not read to their end.",
+});
+const Option<std::string> kWatermarkUnit({
+    .key = "watermark-column-time-unit",
+    .default_text = "microseconds",
+    .description = "What that column counts, if it is a BIGINT.",
+    .choices = {"nanoseconds", "microseconds", "milliseconds", "seconds", "minutes", "hours",
+                "days"},
+});
+const Option<bool> kCaseSensitive({
+    .key = "case-sensitive",
+    .default_text = "false",
+    .description = "Whether the case of that column's name counts. In SQL it always does.",
+});
+const Option<std::string> kIncludeStatistics({
+    .key = "include-column-stats",
+    .default_text = "false",
+    .description = "For splits that carry statistics, which nothing in SQL could read.",
+    .choices = {"false"},
+});
+const Option<ByteSize> kSplitSize({
+    .key = "split-size",
+    .description =
+        "Share the files out between readers in parts of about this size. The default is "
+        "a quarter of one reader's share, from 8 to 128 MB.",
+    .aliases = {"read.split.target-size"},
+    .minimum = 1024,
+});
+const Option<ByteSize> kOpenCost({
+    .key = "split-file-open-cost",
+    .default_text = "4 mb",
+    .description = "The least that a file counts for in a split.",
+    .aliases = {"read.split.open-file-cost"},
+});
+const Option<int64_t> kLookback({
+    .key = "split-lookback",
+    .default_text = "10",
+    .description = "How many splits are filled with small files at once.",
+    .aliases = {"read.split.planning-lookback"},
+    .minimum = 1,
+});
+
+const OptionSpecs kOfOneSnapshot = {&kSnapshotId, &kAsOfTimestamp, &kTag};
+const OptionSpecs kStarts = {&kStartSnapshotId, &kStartTag, &kStartTimestamp};
+const OptionSpecs kEnds = {&kEndSnapshotId, &kEndTag};
+const OptionSpecs kOfStreams = {&kStartingStrategy, &kIcebergReaderId};
+
+std::vector<std::string> GivenOf(const OptionSpecs& specs, const OptionMap& options) {
+  std::vector<std::string> keys;
+  for (const OptionSpec* spec : specs) {
+    if (options.contains(spec->key)) keys.push_back(spec->key);
+  }
+  return keys;
+}
+
+void RefuseAny(const OptionSpecs& specs, const OptionMap& options, std::string_view reason) {
+  for (const std::string& key : GivenOf(specs, options))
+    throw UserError("Option '{}' {}.", key, reason);
+}
+
+void RefuseContradictions(const OptionMap& options, const ReadOptions& read) {
+  for (const OptionSpecs& group :
+       {OptionSpecs{&kSnapshotId, &kAsOfTimestamp, &kTag, &kIcebergBranch}, kStarts, kEnds}) {
+    if (const auto keys = GivenOf(group, options); keys.size() > 1)
+      throw UserError("Give at most one of '{}'.", fmt::join(keys, "' and '"));
+  }
+  if (read.is_streaming) RefuseAny(kEnds, options, "ends a read, which 'streaming' does not");
+  if (!read.is_streaming) RefuseAny(kOfStreams, options, "needs 'streaming' = 'true'");
+  if (read.is_incremental) {
+    RefuseAny(kOfOneSnapshot, options, "is for reading one snapshot. See 'start-snapshot-id'");
+    if (read.limit) RefuseAny({&kLimit}, options, "is for reading one snapshot. Use LIMIT");
+  } else {
+    RefuseAny(kEnds, options, "needs a start, such as 'start-snapshot-id'");
+    RefuseAny({&kSkipOverwrites, &kSkipDeletes}, options, "is for reading a run of snapshots");
+  }
+  if (read.is_changelog && (read.skips_overwrites || read.skips_deletes))
+    throw UserError(
+        "A changelog can't skip snapshots: later ones would delete rows it never gave.");
+  if (read.is_changelog && read.assigner != "simple")
+    throw UserError("A changelog is read in the order of its snapshots, and not by '{}'.",
+                    read.assigner);
+  if (read.watermark_column.empty() == (read.assigner == "event-time"))
+    throw UserError("The assigner 'event-time' and option '{}' go together.", kWatermarkColumn.key);
+  if (read.watermark_column.empty())
+    RefuseAny({&kWatermarkUnit}, options, "needs a 'watermark-column'");
+  const std::optional<std::string> strategy = kStartingStrategy.Find(options);
+  if (!strategy) return;
+  const bool has_id = kStartSnapshotId.IsSet(options) || kStartTag.IsSet(options);
+  if (has_id != (strategy == kFromId) ||
+      kStartTimestamp.IsSet(options) != (strategy == kFromTime)) {
+    throw UserError("The starting strategy '{}' takes {}.", *strategy,
+                    strategy == kFromId     ? "'start-snapshot-id' or 'start-tag'"
+                    : strategy == kFromTime ? "'start-snapshot-timestamp'"
+                                            : "no snapshot to start at");
+  }
+}
+
+const Snapshot* Required(const Snapshot* snapshot, const OptionSpec& option,
+                         const IcebergTable& table) {
+  if (snapshot != nullptr) return snapshot;
+  throw UserError("The Iceberg table {} has no snapshot for '{}' = '{}'.", table.id().ToString(),
+                  option.key, table.options().at(option.key));
+}
+
+// The start that the options name, or null.
+const Snapshot* NamedStart(const IcebergTable& table, const TableMetadata& metadata,
+                           const std::vector<const Snapshot*>& history) {
+  const OptionMap& options = table.options();
+  const Snapshot* start = nullptr;
+  if (const auto millis = kStartTimestamp.Find(options)) {
+    for (const Snapshot* each : history) start = each->timestamp_millis >= *millis ? each : start;
+    return Required(start, kStartTimestamp, table);
+  }
+  if (const auto id = kStartSnapshotId.Find(options))
+    start = Required(metadata.FindSnapshot(id), kStartSnapshotId, table);
+  if (const auto tag = kStartTag.Find(options))
+    start = Required(metadata.FindRef(*tag), kStartTag, table);
+  // Expiry may have cut it off from the history, but it must not be newer than all of that.
+  if (start != nullptr && std::ranges::count(history, start) == 0 &&
+      (history.empty() || start->timestamp_millis > history.back()->timestamp_millis)) {
+    throw UserError("The snapshot {} of {} does not lead to the last that is to be read.",
+                    start->id, table.name());
+  }
+  return start;
+}
+
+}  // namespace
+
+OptionSpecs SplitOptions() { return {&kSplitSize, &kOpenCost, &kLookback}; }
+
+OptionSpecs IcebergSourceOptions() {
+  OptionSpecs specs = {
+      &kStreaming,         &kIcebergChangelog,    &kSkipOverwrites,       &kSkipDeletes,
+      &kMonitorInterval,   &kMaxPlanningFailures, &kMaxPlanningSnapshots, &kLimit,
+      &kAssigner,          &kWatermarkColumn,     &kWatermarkUnit,        &kCaseSensitive,
+      &kIncludeStatistics, &kIcebergMetadataTable};
+  for (const OptionSpecs& group : {kOfOneSnapshot, kStarts, kEnds, kOfStreams, SplitOptions()})
+    specs.insert(specs.end(), group.begin(), group.end());
+  return specs;
+}
+
+OptionMap ReadOptionsIn(const TableUse& use, const OptionMap& settings) {
+  OptionMap defaults = WithoutPrefix(settings, "connector.iceberg.");
+  ValidateOptions(defaults, IcebergSourceOptions(), "reading Iceberg tables");
+  const OptionMap& own = use.table.options;
+  if (kIcebergMetadataTable.IsSet(own)) return {};
+  // A session's tables are read in several ways, so a default is left out where it can't apply.
+  if (!GivenOf(kOfOneSnapshot, own).empty()) defaults.erase(kStreaming.key);
+  if (!kStreaming.Get(kStreaming.IsSet(own) ? own : defaults)) {
+    for (const OptionSpec* spec : kOfStreams) defaults.erase(spec->key);
+  }
+  if (!kWatermarkColumn.IsSet(own) && !kWatermarkColumn.IsSet(defaults))
+    defaults.erase(kWatermarkUnit.key);
+  return defaults;
+}
+
+std::optional<OptionMap> LookUpOptions(const TableUse& use) {
+  OptionMap options = use.table.options;
+  for (const OptionSpecs& group :
+       {kOfOneSnapshot, kStarts, kEnds,
+        OptionSpecs{&kIcebergMetadataTable, &kLimit, &kSkipOverwrites, &kSkipDeletes,
+                    &kWatermarkColumn, &kAssigner, &kIcebergReaderId}}) {
+    if (!GivenOf(group, options).empty()) return std::nullopt;
+  }
+  options.insert(
+      {{kStreaming.key, "true"}, {kIcebergChangelog.key, "true"}, {kMonitorInterval.key, "5 s"}});
+  const bool follows = kStreaming.Get(options) && kIcebergChangelog.Get(options) &&
+                       kStartingStrategy.Find(options).value_or(kScanFirst) == kScanFirst;
+  return follows ? std::optional(options) : std::nullopt;
+}
+
+ReadOptions ReadOptions::Of(const OptionMap& options) {
+  static const std::map<std::string, int64_t> kNanosPer = {
+      {"nanoseconds", 1},          {"microseconds", 1000},      {"milliseconds", 1'000'000},
+      {"seconds", 1'000'000'000},  {"minutes", 60'000'000'000}, {"hours", 3'600'000'000'000},
+      {"days", 86'400'000'000'000}};
+  ReadOptions read{.is_streaming = kStreaming.Get(options),
+                   .is_changelog = kIcebergChangelog.Get(options),
+                   .skips_overwrites = kSkipOverwrites.Get(options),
+                   .skips_deletes = kSkipDeletes.Get(options),
+                   .monitor_millis = kMonitorInterval.Get(options).count(),
+                   .max_planned_snapshots = kMaxPlanningSnapshots.Find(options).value_or(INT64_MAX),
+                   .max_planning_failures = kMaxPlanningFailures.Get(options),
+                   .watermark_column = kWatermarkColumn.Find(options).value_or(""),
+                   .nanos_per_tick = kNanosPer.at(kWatermarkUnit.Get(options)),
+                   .is_case_sensitive = kCaseSensitive.Get(options)};
+  read.is_incremental =
+      read.is_streaming || read.is_changelog || !GivenOf(kStarts, options).empty();
+  read.assigner =
+      kAssigner.Find(options).value_or(read.watermark_column.empty() ? "simple" : "event-time");
+  if (kLimit.Get(options) >= 0) read.limit = kLimit.Get(options);
+  if (read.max_planning_failures < 0) read.max_planning_failures = INT64_MAX;
+  RefuseContradictions(options, read);
+  return read;
+}
+
+SplitSizes SplitSizes::Of(const OptionMap& options) {
+  SplitSizes sizes{.open_cost_bytes = kOpenCost.Get(options).bytes,
+                   .lookback = kLookback.Get(options)};
+  if (const auto target = kSplitSize.Find(options)) sizes.target_bytes = target->bytes;
+  return sizes;
+}
+
+const Snapshot* ChooseEnd(const IcebergTable& table, const TableMetadata& metadata) {
+  const OptionMap& options = table.options();
+  for (const Option<int64_t>* option : {&kSnapshotId, &kEndSnapshotId}) {
+    if (const auto id = option->Find(options))
+      return Required(metadata.FindSnapshot(id), *option, table);
+  }
+  for (const Option<std::string>* option : {&kTag, &kEndTag}) {
+    if (const auto tag = option->Find(options))
+      return Required(metadata.FindRef(*tag), *option, table);
+  }
+  if (const auto millis = kAsOfTimestamp.Find(options))
+    return Required(metadata.FindCurrentAt(*millis), kAsOfTimestamp, table);
+  const std::string branch = kIcebergBranch.Get(options);
+  const Snapshot* head = metadata.FindRef(branch);
+  return branch == iceberg::kMainBranch ? head : Required(head, kIcebergBranch, table);
+}
+
+ReadStart ChooseStart(const IcebergTable& table, const TableMetadata& metadata) {
+  const OptionMap& options = table.options();
+  const ReadOptions read = ReadOptions::Of(options);
+  const std::vector<const Snapshot*> history = metadata.History(ChooseEnd(table, metadata));
+  const std::optional<std::string> given = kStartingStrategy.Find(options);
+  if (const Snapshot* start = NamedStart(table, metadata, history))
+    return {given || kStartTimestamp.IsSet(options) ? start->parent_id : start->id};
+  if (history.empty()) return {};
+  const std::string strategy =
+      given.value_or(read.is_streaming ? (read.is_changelog ? kScanFirst : kFromLatest)
+                                       : (read.is_changelog ? kFromEarliest : kScanFirst));
+  if (strategy == kScanFirst) return {history[0]->id, /*has_its_rows=*/true};
+  if (strategy == kAfterLatest) return {history[0]->id};
+  // A changelog adds up to the table only if it has the rows of the snapshots that have expired.
+  if (strategy == kFromEarliest)
+    return {read.is_changelog ? std::nullopt : history.back()->parent_id};
+  if (!given && history[0]->parent_id) {
+    Notice(
+        fmt::format("Reading {} begins with its latest snapshot, as in Flink. For the rows before "
+                    "that too, add "
+                    "the hint '{}' = 'TABLE_SCAN_THEN_INCREMENTAL'.",
+                    table.name(), kStartingStrategy.key));
+  }
+  return {history[0]->parent_id};
+}
+
+}  // namespace moulin

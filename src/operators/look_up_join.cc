@@ -1,0 +1,97 @@
+#include "operators/look_up_join.h"
+
+#include "base/bytes.h"
+#include "operators/encoded_rows.h"
+#include "state/key_group.h"
+
+namespace moulin {
+namespace {
+
+OperatorSetup WithRightInput(OperatorSetup setup, const ExprList& projection) {
+  std::vector<Type>& types = setup.inputs.emplace_back();
+  for (const ExprPtr& value : projection) types.push_back(value->type);
+  return setup;
+}
+
+class LookUpJoinOperator final : public Operator {
+ public:
+  LookUpJoinOperator(const JoinSpec& join, std::shared_ptr<const Source> table,
+                     const ExprList& projection, const OperatorSetup& setup)
+      : context_(setup.context),
+        keys_(join.inputs[1].keys),
+        table_(std::move(table)),
+        projection_(projection, setup.eval),
+        join_(MakeOperator(join, WithRightInput(setup, projection))) {
+    join_->state()->Attach(context_.spill, "", {});
+    SubtaskContext alone = static_cast<const SubtaskContext&>(context_);
+    alone.subtask = 0;
+    alone.parallelism = 1;
+    splits_ = table_->CreateEnumerator(alone, std::nullopt);
+    reader_ = table_->CreateReader(alone);
+  }
+
+  void Push(int /*input*/, Batch batch) override { waiting_ = std::move(batch); }
+
+  std::optional<Batch> Pull() override {
+    if (join_->state()->ShouldSpill()) join_->state()->Spill(join_->HeldEntries());
+    if (std::optional<Batch> joined = PullFrom(*join_)) return joined;
+    if (Refresh()) return Batch{};
+    if (!waiting_) return std::nullopt;
+    join_->Push(0, *std::exchange(waiting_, std::nullopt));
+    return Batch{};
+  }
+
+  void EndInput(int /*input*/) override { next_refresh_millis_ = kMaxTime; }
+  int64_t NextWakeMillis() const override { return next_refresh_millis_; }
+
+ private:
+  // Takes a step towards the table's latest version. False if there is none to take.
+  bool Refresh() {
+    const Clock& clock = context_.environment.clock;
+    if (clock.NowMillis() < next_refresh_millis_) return false;
+    next_refresh_millis_ = kMinTime;
+    if (reader_->WantsSplit()) {
+      std::optional<Split> split = splits_->Next(0);
+      if (!split) {
+        next_refresh_millis_ = AddTime(clock.NowMillis(), splits_->RetryMillis());
+        return false;
+      }
+      reader_->AddSplit(std::move(*split));
+    }
+    const Batch read = reader_->Read().batch;
+    if (read.rows == 0) return true;
+    Batch own = OwnRows({read.rows, projection_.Evaluate(read), read.kinds});
+    if (own.rows > 0) join_->Push(1, std::move(own));
+    return true;
+  }
+
+  Batch OwnRows(const Batch& rows) const {
+    if (keys_.empty() || context_.parallelism == 1) return rows;
+    const Column keys = EncodeKeys(rows, keys_);
+    RowList own;
+    for (int row = 0; row < rows.rows; ++row) {
+      const int owner = OwnerOf(KeyGroupOf(HashBytes(keys.BytesAt(row))), context_.parallelism);
+      if (owner == context_.subtask) own.push_back(row);
+    }
+    return rows.Take(own);
+  }
+
+  OperatorContext& context_;
+  const std::vector<int> keys_;
+  const std::shared_ptr<const Source> table_;
+  std::unique_ptr<SplitEnumerator> splits_;
+  std::unique_ptr<SourceReader> reader_;
+  Evaluator projection_;
+  std::unique_ptr<Operator> join_;
+  std::optional<Batch> waiting_;
+  int64_t next_refresh_millis_ = kMinTime;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> MakeLookUpJoin(const JoinSpec& join, std::shared_ptr<const Source> table,
+                                         const ExprList& projection, const OperatorSetup& setup) {
+  return std::make_unique<LookUpJoinOperator>(join, std::move(table), projection, setup);
+}
+
+}  // namespace moulin
