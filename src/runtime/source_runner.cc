@@ -147,7 +147,7 @@ std::optional<int64_t> SourceRunner::TakeAlignmentReport() {
 Watermark SourceRunner::Current() const {
   const int64_t idle_before = IdleBeforeMillis();
   int64_t lowest_active = kMaxTime;
-  int64_t highest = finished_watermark_;
+  int64_t highest = std::max(finished_watermark_, status_.finished_watermark);
   for (const auto& [id, split] : splits_) {
     highest = std::max(highest, split.watermark());
     if (split.starved_since_millis > idle_before)
@@ -155,7 +155,7 @@ Watermark SourceRunner::Current() const {
   }
   const bool awaits_split = node_.source->awaits_splits() && last_finish_millis_ > idle_before;
   if (splits_.empty() && (awaits_split || status_.watermark_hold != kMaxTime))
-    lowest_active = std::max(highest, status_.finished_watermark);
+    lowest_active = highest;
   const int64_t lowest = std::min(lowest_active, status_.watermark_hold);
   const bool idle = lowest == kMaxTime;
   return {std::max(emitted_.millis, idle ? highest : lowest), idle};

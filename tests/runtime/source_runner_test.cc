@@ -102,6 +102,16 @@ class SourceRunnerTest : public testing::Test {
   Watermark watermark_;
 };
 
+TEST_F(SourceRunnerTest, AReaderWithoutSplitsStandsWhereTheOthersHaveFinished) {
+  Start({});
+  runner_->SetStatus({.watermark_hold = 3, .finished_watermark = 7});
+  Run(20);
+  EXPECT_EQ(watermark_, Watermark{3});
+  runner_->SetStatus({.watermark_hold = kMaxTime, .finished_watermark = 7});
+  Run(20);
+  EXPECT_EQ(watermark_, (Watermark{7, /*idle=*/true}));
+}
+
 TEST_F(SourceRunnerTest, AStarvedSplitGoesIdleWhileItsSiblingDelivers) {
   node_.idle_timeout = Duration(100);
   Start({{"a", {5}}, {"b", Times(1, 1000)}});

@@ -258,20 +258,20 @@ TableDefinition DescribeIcebergTable(const TableMetadata& metadata) {
 }
 
 void CheckAgainstTable(const TableDefinition& definition, const TableMetadata& metadata) {
-  using namespace iceberg;
-  CheckColumnProperties(metadata.schema(), definition.options, metadata.properties());
+  iceberg::CheckColumnProperties(metadata.schema(), definition.options, metadata.properties());
   OptionMap actual = metadata.properties();
-  actual[kFormatVersion.key] = std::to_string(metadata.format_version());
-  actual[kIcebergLocation.key] = CanonicalPath(metadata.location());
+  actual[iceberg::kFormatVersion.key] = std::to_string(metadata.format_version());
+  actual[kIcebergLocation.key] = iceberg::CanonicalPath(metadata.location());
   // These hold for all of a table's writers alike.
-  for (const OptionSpec* spec :
-       OptionSpecs{&kFormatVersion, &kIcebergLocation, &kMetadataPath, &kPreviousVersions,
-                   &kDeleteOldMetadata, &kManifestTargetSize, &kGarbageCollection, &kNameMapping}) {
+  for (const OptionSpec* spec : OptionSpecs{
+           &iceberg::kFormatVersion, &kIcebergLocation, &iceberg::kMetadataPath,
+           &iceberg::kPreviousVersions, &iceberg::kDeleteOldMetadata, &iceberg::kManifestTargetSize,
+           &iceberg::kGarbageCollection, &iceberg::kNameMapping}) {
     const auto given = definition.options.find(spec->key);
     if (given == definition.options.end()) continue;
     const std::string& value =
         actual.try_emplace(spec->key, spec->default_text.value_or("")).first->second;
-    const std::string wanted = spec == &kIcebergLocation ? CanonicalPath(given->second)
+    const std::string wanted = spec == &kIcebergLocation ? iceberg::CanonicalPath(given->second)
                                                          : InPlainNumbers(spec->key, given->second);
     if (EqualsIgnoreCase(wanted, InPlainNumbers(spec->key, value))) continue;
     throw UserError("Option '{}' is '{}', but only the table itself can say that, and it has '{}'.",
