@@ -18,16 +18,11 @@ class LookUpJoinOperator final : public Operator {
   LookUpJoinOperator(const JoinSpec& join, std::shared_ptr<const Source> table,
                      const ExprList& projection, const OperatorSetup& setup)
       : context_(setup.context),
-        keys_(join.inputs[1].keys),
+        spec_(join),
+        setup_(WithRightInput(setup, projection)),
         table_(std::move(table)),
-        projection_(projection, setup.eval),
-        join_(MakeOperator(join, WithRightInput(setup, projection))) {
-    join_->state()->Attach(context_.spill, "", {});
-    SubtaskContext alone = static_cast<const SubtaskContext&>(context_);
-    alone.subtask = 0;
-    alone.parallelism = 1;
-    splits_ = table_->CreateEnumerator(alone, std::nullopt);
-    reader_ = table_->CreateReader(alone);
+        projection_(projection, setup.eval) {
+    StartLoading();
   }
 
   void Push(int /*input*/, Batch batch) override { waiting_ = std::move(batch); }
@@ -45,14 +40,37 @@ class LookUpJoinOperator final : public Operator {
   int64_t NextWakeMillis() const override { return next_refresh_millis_; }
 
  private:
+  void StartLoading() {
+    join_ = MakeOperator(spec_, setup_);
+    join_->state()->Attach(context_.spill, "", {});
+    SubtaskContext alone = static_cast<const SubtaskContext&>(context_);
+    alone.subtask = 0;
+    alone.parallelism = 1;
+    splits_ = table_->CreateEnumerator(alone, std::nullopt);
+    reader_ = table_->CreateReader(alone);
+    has_caught_up_ = false;
+  }
+
+  // A table that has expired the version that was loaded, or been replaced, can't say what changed.
+  std::optional<Split> NextSplit() {
+    try {
+      return splits_->Next(0);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUser || !has_caught_up_) throw;
+    }
+    StartLoading();
+    return splits_->Next(0);
+  }
+
   // Takes a step towards the table's latest version. False if there is none to take.
   bool Refresh() {
     const Clock& clock = context_.environment.clock;
     if (clock.NowMillis() < next_refresh_millis_) return false;
     next_refresh_millis_ = kMinTime;
     if (reader_->WantsSplit()) {
-      std::optional<Split> split = splits_->Next(0);
+      std::optional<Split> split = NextSplit();
       if (!split) {
+        has_caught_up_ = true;
         next_refresh_millis_ = AddTime(clock.NowMillis(), splits_->RetryMillis());
         return false;
       }
@@ -66,8 +84,9 @@ class LookUpJoinOperator final : public Operator {
   }
 
   Batch OwnRows(const Batch& rows) const {
-    if (keys_.empty() || context_.parallelism == 1) return rows;
-    const Column keys = EncodeKeys(rows, keys_);
+    const std::vector<int>& key_columns = spec_.inputs[1].keys;
+    if (key_columns.empty() || context_.parallelism == 1) return rows;
+    const Column keys = EncodeKeys(rows, key_columns);
     RowList own;
     for (int row = 0; row < rows.rows; ++row) {
       const int owner = OwnerOf(KeyGroupOf(HashBytes(keys.BytesAt(row))), context_.parallelism);
@@ -77,13 +96,15 @@ class LookUpJoinOperator final : public Operator {
   }
 
   OperatorContext& context_;
-  const std::vector<int> keys_;
+  const JoinSpec spec_;
+  const OperatorSetup setup_;
   const std::shared_ptr<const Source> table_;
   std::unique_ptr<SplitEnumerator> splits_;
   std::unique_ptr<SourceReader> reader_;
   Evaluator projection_;
   std::unique_ptr<Operator> join_;
   std::optional<Batch> waiting_;
+  bool has_caught_up_ = false;
   int64_t next_refresh_millis_ = kMinTime;
 };
 

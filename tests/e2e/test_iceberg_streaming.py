@@ -2,15 +2,20 @@
 
 import copy
 import json
+import os
 import random
 import re
+import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from services import wait_until
@@ -96,9 +101,38 @@ def test_a_stream_begins_where_it_is_told_to(lake, hint, expected):
     assert ("begins with its latest snapshot" in stop(process)) == (hint == "")
 
 
+def test_a_start_whose_parent_was_erased_gives_just_its_own_rows(lake):
+    table = lake.catalog().create_table("db.t", IDS)
+    append(table, 1, 2, 3)
+    table.maintenance.expire_snapshots().older_than(datetime(2100, 1, 1)).commit()
+    assert table.refresh().current_snapshot().parent_snapshot_id is None
+    assert lake.query("SELECT * FROM t /*+ OPTIONS('start-snapshot-timestamp' = '0') */;") == [
+        ["3"]
+    ]
+
+
+def test_a_stream_takes_up_a_name_mapping_that_comes_later(lake):
+    table = lake.catalog().create_table("db.t", IDS)
+    append(table, 1)
+    process = follow(lake, f"SELECT * FROM t /*+ OPTIONS({FOLLOW}) */;", "-Dparallelism.default=1")
+    assert take(process, 1) == [["1"]]
+    pq.write_table(pa.table([[2]], IDS), lake.folder / "plain.parquet")
+    table.add_files([str(lake.folder / "plain.parquet")])
+    assert take(process, 1) == [["2"]]
+
+
+def test_rows_that_a_filter_drops_still_close_windows(lake):
+    lake.query("""CREATE TABLE t (id BIGINT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts);
+                  INSERT INTO t VALUES (1, TIMESTAMP '2026-03-01 00:00:00');
+                  INSERT INTO t VALUES (2, TIMESTAMP '2026-03-05 00:00:00');""")
+    sql = timed(f"{FOLLOW}, {FROM_EARLIEST}") + WINDOWS.replace("GROUP", "WHERE id = 1 GROUP")
+    assert take(follow(lake, sql), 1) == [["2026-03-01 00:00:00.000", "1", "1"]]
+
+
 def test_the_session_can_give_read_options(lake):
     append(lake.catalog().create_table("db.t", IDS), 1, 2)
     settings = "SET 'connector.iceberg.starting-strategy' = 'TABLE_SCAN_THEN_INCREMENTAL';"
+    settings += "SET 'connector.iceberg.streaming-skip-delete-snapshots' = 'true';"
     assert lake.query(settings + "SELECT * FROM t;") == [["1"], ["2"]]
     process = follow(lake, settings + f"SELECT * FROM t /*+ OPTIONS({FOLLOW}) */;")
     assert sorted(take(process, 2)) == [["1"], ["2"]]
@@ -266,6 +300,17 @@ def test_a_temporal_join_waits_for_the_version_of_each_rows_time(lake, other):
     assert take(process, 1) == [["6", "5"]]
 
 
+def test_a_filter_on_the_versions_brings_no_older_one_back(lake):
+    lake.query(RATES.replace("'true'", "'false'"))
+    set_rates(lake, 1, eur=10)
+    set_rates(lake, 3, eur=1)
+    post(lake, "a.csv", "2,eur,2026-03-01 02:00:00\n4,eur,2026-03-01 04:00:00\n")
+    assert lake.query(f"""{ORDERS.format("")}
+        CREATE TEMPORARY VIEW high AS SELECT * FROM rates WHERE rate > 5;
+        SELECT id, rate FROM orders o LEFT JOIN high FOR SYSTEM_TIME AS OF o.ts r
+        ON o.currency = r.currency;""") == [["2", "10"], ["4", None]]
+
+
 def test_a_look_up_table_is_whole_from_the_first_row_and_changes_a_snapshot_at_a_time(lake, other):
     names = [f"c{number}" for number in range(40)]
     other.query(RATES)
@@ -275,7 +320,9 @@ def test_a_look_up_table_is_whole_from_the_first_row_and_changes_a_snapshot_at_a
     join = """SELECT o.currency, rate FROM orders o
               LEFT JOIN rates /*+ OPTIONS('monitor-interval' = '10 ms') */
               FOR SYSTEM_TIME AS OF o.now r ON o.currency = r.currency;"""
-    ended = lake.query(ORDERS.format("") + join, "-Dparallelism.default=3")
+    for_streams = f"""SET 'connector.iceberg.streaming' = 'true';
+                      SET 'connector.iceberg.{FROM_EARLIEST[1:]};"""
+    ended = lake.query(for_streams + ORDERS.format("") + join, "-Dparallelism.default=3")
     assert ended == sorted(([name, "1"] for name in names), key=str)
 
     process = follow(lake, WATCHED + join, "-Dparallelism.default=1")
@@ -296,6 +343,16 @@ def test_a_look_up_table_is_whole_from_the_first_row_and_changes_a_snapshot_at_a
         "-Dexecution.runtime-mode=batch",
     )
     wait_until(lambda: rates_seen() == {None}, "no rates")
+    # While the job is stopped, it must hold no lock on the catalog.
+    with closing(sqlite3.connect(lake.folder / "lake/catalog.db", timeout=60)) as catalog:
+        catalog.execute("BEGIN EXCLUSIVE")
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+    for rate in (3, 4):
+        set_rates(other, rate, **dict.fromkeys(names, rate))
+    other.query("CALL lake.system.expire_snapshots('db.rates', TIMESTAMP '2100-01-01 00:00:00');")
+    process.send_signal(signal.SIGCONT)
+    wait_until(lambda: rates_seen() == {"4"}, "a fresh load")
 
 
 @pytest.mark.parametrize(
@@ -312,6 +369,7 @@ def test_a_look_up_table_is_whole_from_the_first_row_and_changes_a_snapshot_at_a
         ("'changelog' = 'true', 'streaming-skip-delete-snapshots' = 'true'", "can't skip"),
         ("'watermark-column' = 'id'", "must be a timestamp or a BIGINT"),
         ("'split-assigner' = 'event-time'", "go together"),
+        ("'streaming' = 'true', 'reader-id' = 'x'", "takes checkpoints"),
     ],
 )
 def test_read_options_that_cannot_be_honoured_are_refused(lake, hint, message):

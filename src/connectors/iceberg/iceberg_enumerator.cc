@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "connectors/iceberg/snapshot_planner.h"
 #include "connectors/split_assigner.h"
+#include "iceberg/table_properties.h"
 
 namespace moulin {
 namespace {
@@ -51,6 +52,11 @@ std::unique_ptr<SplitAssigner> MakeAssigner(std::string_view name, int readers) 
   return name == "locality" ? MakeLocalityAssigner(readers) : MakeSimpleAssigner();
 }
 
+int64_t DigestOfColumns(const TableMetadata& table) {
+  const std::string mapping = iceberg::kNameMapping.Find(table.properties()).value_or("");
+  return static_cast<int64_t>(HashBytes(fmt::format("{} {}", table.schema().id, mapping)));
+}
+
 // Walks a table's snapshots, and plans the next ones when the splits of the last have gone out. A
 // read of one snapshot is a walk that starts with that one's rows, and ends there.
 class IcebergEnumerator final : public SplitEnumerator {
@@ -64,6 +70,11 @@ class IcebergEnumerator final : public SplitEnumerator {
         table_(scan_->table.Connect(context.environment)),
         manifests_(table_->environment()),
         assigner_(MakeAssigner(options_.assigner, readers_)) {
+    if (kIcebergReaderId.IsSet(scan_->table.options()) && context.checkpoint_folder.empty()) {
+      throw UserError(
+          "Option '{}' needs a job that takes checkpoints, or its tag would never move.",
+          kIcebergReaderId.key);
+    }
     if (!state) {
       Begin();
       return;
@@ -141,7 +152,7 @@ class IcebergEnumerator final : public SplitEnumerator {
     for (int number = 0; IcebergSplit& split : splits) {
       split.id = fmt::format("{}.{} of snapshot {}", progress_.planned.ordinal, ++number, id);
       split.table_uuid = progress_.table_uuid;
-      split.schema_id = metadata.schema().id;
+      split.columns_digest = DigestOfColumns(metadata);
       split.mark = {progress_.planned.ordinal, split.changes.empty() ? id : before.snapshot_id};
       files += std::ssize(split.parts) + std::ssize(split.changes);
       Add(split.Encode(), /*is_returned=*/false);
@@ -164,9 +175,11 @@ class IcebergEnumerator final : public SplitEnumerator {
     const ReadStart start = ChooseStart(scan_->table, metadata);
     progress_.planned.snapshot_id = tagged_id_ = start.snapshot_id;
     MoveTag(metadata);
-    if (!start.has_its_rows) return;
+    if (start.rows == ReadStart::Rows::kNone) return;
     const iceberg::Snapshot& first = *metadata.FindSnapshot(start.snapshot_id);
-    Publish(planner.RowsOf(first), metadata, first.id);
+    Publish(
+        start.rows == ReadStart::Rows::kAll ? planner.RowsOf(first) : planner.RowsAddedBy(first),
+        metadata, first.id);
   }
 
   // If another writer gets in first, the next look tries again.

@@ -59,15 +59,14 @@ class IcebergReader final : public SourceReader {
   void Prepare(const IcebergSplit& split) {
     files_.reset();
     if (!table_) table_ = scan_->table.Connect(context_.environment);
-    if (!metadata_ ||
-        std::ranges::count(metadata_->schemas(), split.schema_id, &iceberg::TableSchema::id) == 0) {
+    if (!metadata_ || split.columns_digest != loaded_digest_) {
       metadata_ = table_->Load();
-    }
-    scan_->CheckSameTable(split.table_uuid, *metadata_);
-    if (!schema_) {
-      schema_ = scan_->table.PlannedSchema(*metadata_);
+      scan_->CheckSameTable(split.table_uuid, *metadata_);
+      schema_ =
+          schema_ ? metadata_->SchemaById(schema_->id) : scan_->table.PlannedSchema(*metadata_);
       columns_ = schema_->Bind(scan_->request.columns);
       wanted_ = PredicateOf(scan_->request.filters, columns_);
+      loaded_digest_ = split.columns_digest;
     }
     files_.emplace(table_->environment(), *metadata_);
     prepared_ordinal_ = split.mark.ordinal;
@@ -147,6 +146,7 @@ class IcebergReader final : public SourceReader {
   std::optional<iceberg::TableSchema> schema_;
   ParquetFields columns_;
   iceberg::Predicate wanted_;
+  int64_t loaded_digest_ = 0;
   int64_t prepared_ordinal_ = -1;
   std::optional<iceberg::DataReader> files_;
   // One of these is open for the first split.

@@ -66,7 +66,10 @@ std::shared_ptr<const Source> MakeIcebergSource(IcebergTable table, const ScanRe
   }
   if (request.limit && !options.is_incremental)
     options.limit = std::min(*request.limit, options.limit.value_or(INT64_MAX));
-  return std::make_shared<IcebergSource>(IcebergScan{std::move(table), request, options});
+  IcebergScan scan{std::move(table), request, options};
+  // A stream's watermark must move with the rows that a filter drops, too.
+  if (options.is_streaming && scan.table.use().table.watermark) scan.request.filters.clear();
+  return std::make_shared<IcebergSource>(std::move(scan));
 }
 
 }  // namespace moulin

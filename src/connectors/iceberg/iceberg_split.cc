@@ -31,7 +31,7 @@ IcebergSplit IcebergSplit::Decode(const Split& split) {
   ByteReader reader(Unseal(kFormat, kVersion, split.state, split.id).payload);
   IcebergSplit decoded{.id = split.id};
   decoded.table_uuid = reader.Bytes();
-  decoded.schema_id = static_cast<int>(reader.Int());
+  decoded.columns_digest = reader.Int();
   decoded.mark = PlanningMark::ReadFrom(reader);
   for (int64_t* number : {&decoded.earliest_millis, &decoded.rows_left, &decoded.position.step,
                           &decoded.position.row}) {
@@ -52,7 +52,7 @@ IcebergSplit IcebergSplit::Decode(const Split& split) {
 
 Split IcebergSplit::Encode() const {
   ByteWriter writer;
-  mark.WriteTo(writer.Bytes(table_uuid).Int(schema_id));
+  mark.WriteTo(writer.Bytes(table_uuid).Int(columns_digest));
   writer.Int(earliest_millis).Int(rows_left).Int(position.step).Int(position.row);
   writer.Int(std::ssize(parts));
   for (const Part& part : parts) {

@@ -34,8 +34,8 @@ struct IcebergSplit {
 
   std::string id;
   std::string table_uuid;
-  // The table's when the split was made. Deletes may be by columns that an earlier one lacks.
-  int schema_id = 0;
+  // Of the table's schema and name mapping when the split was made. Its files may need them.
+  int64_t columns_digest = 0;
   PlanningMark mark;
   int64_t earliest_millis = kMinTime;
 

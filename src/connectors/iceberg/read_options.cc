@@ -194,6 +194,7 @@ void RefuseContradictions(const OptionMap& options, const ReadOptions& read) {
     if (const auto keys = GivenOf(group, options); keys.size() > 1)
       throw UserError("Give at most one of '{}'.", fmt::join(keys, "' and '"));
   }
+  if (kIcebergBranch.IsSet(options)) RefuseAny(kEnds, options, "leaves 'branch' nothing to choose");
   if (read.is_streaming) RefuseAny(kEnds, options, "ends a read, which 'streaming' does not");
   if (!read.is_streaming) RefuseAny(kOfStreams, options, "needs 'streaming' = 'true'");
   if (read.is_incremental) {
@@ -213,6 +214,11 @@ void RefuseContradictions(const OptionMap& options, const ReadOptions& read) {
     throw UserError("The assigner 'event-time' and option '{}' go together.", kWatermarkColumn.key);
   if (read.watermark_column.empty())
     RefuseAny({&kWatermarkUnit}, options, "needs a 'watermark-column'");
+  const std::optional<std::string> about = kIcebergMetadataTable.Find(options);
+  if (about == "snapshots" || about == "history" || about == "refs") {
+    for (const OptionSpecs& group : {kOfOneSnapshot, OptionSpecs{&kIcebergBranch}})
+      RefuseAny(group, options, "has no bearing on this metadata table");
+  }
   const std::optional<std::string> strategy = kStartingStrategy.Find(options);
   if (!strategy) return;
   const bool has_id = kStartSnapshotId.IsSet(options) || kStartTag.IsSet(options);
@@ -254,6 +260,12 @@ const Snapshot* NamedStart(const IcebergTable& table, const TableMetadata& metad
   return start;
 }
 
+// Some engines' expiry erases the id of a parent that it removes.
+ReadStart Including(const Snapshot& first) {
+  return first.parent_id ? ReadStart{first.parent_id}
+                         : ReadStart{first.id, ReadStart::Rows::kAdded};
+}
+
 }  // namespace
 
 OptionSpecs SplitOptions() { return {&kSplitSize, &kOpenCost, &kLookback}; }
@@ -270,33 +282,50 @@ OptionSpecs IcebergSourceOptions() {
 }
 
 OptionMap ReadOptionsIn(const TableUse& use, const OptionMap& settings) {
-  OptionMap defaults = WithoutPrefix(settings, "connector.iceberg.");
-  ValidateOptions(defaults, IcebergSourceOptions(), "reading Iceberg tables");
-  const OptionMap& own = use.table.options;
-  if (kIcebergMetadataTable.IsSet(own)) return {};
-  // A session's tables are read in several ways, so a default is left out where it can't apply.
-  if (!GivenOf(kOfOneSnapshot, own).empty()) defaults.erase(kStreaming.key);
-  if (!kStreaming.Get(kStreaming.IsSet(own) ? own : defaults)) {
-    for (const OptionSpec* spec : kOfStreams) defaults.erase(spec->key);
+  const OptionMap defaults = WithoutPrefix(settings, "connector.iceberg.");
+  OptionSpecs specs = IcebergSourceOptions();
+  specs.push_back(&kIcebergBranch);
+  ValidateOptions(defaults, specs, "reading Iceberg tables");
+  if (kIcebergMetadataTable.IsSet(use.table.options)) return {};
+  // A session's tables are read in several ways, so a default is left out where it can't apply. One
+  // may make room for another.
+  OptionMap options = use.table.options;
+  for (size_t count = 0; std::exchange(count, options.size()) != options.size();) {
+    for (const auto& given : defaults) {
+      if (!options.insert(given).second) continue;
+      try {
+        ReadOptions::Of(options);
+      } catch (const Error&) {
+        options.erase(given.first);
+      }
+    }
   }
-  if (!kWatermarkColumn.IsSet(own) && !kWatermarkColumn.IsSet(defaults))
-    defaults.erase(kWatermarkUnit.key);
-  return defaults;
+  return options;
 }
 
 std::optional<OptionMap> LookUpOptions(const TableUse& use) {
   OptionMap options = use.table.options;
-  for (const OptionSpecs& group :
-       {kOfOneSnapshot, kStarts, kEnds,
-        OptionSpecs{&kIcebergMetadataTable, &kLimit, &kSkipOverwrites, &kSkipDeletes,
-                    &kWatermarkColumn, &kAssigner, &kIcebergReaderId}}) {
-    if (!GivenOf(group, options).empty()) return std::nullopt;
+  const ReadOptions read = ReadOptions::Of(options);
+  const bool is_fixed = kStreaming.IsSet(options) || read.is_incremental || read.limit ||
+                        kIcebergMetadataTable.IsSet(options) ||
+                        !GivenOf(kOfOneSnapshot, options).empty();
+  if (!read.is_streaming && is_fixed) return std::nullopt;
+  // The same declaration, or session, may serve other reads.
+  if (kStartingStrategy.Find(options) == kScanFirst) options.erase(kStartingStrategy.key);
+  for (const OptionSpecs& group : {kStarts, kOfStreams,
+                                   OptionSpecs{&kSkipOverwrites, &kSkipDeletes, &kWatermarkColumn,
+                                               &kWatermarkUnit, &kAssigner}}) {
+    for (const std::string& key : GivenOf(group, options)) {
+      Notice(
+          fmt::format("A look-up in {} loads the whole table and applies all of its changes, so "
+                      "'{}' does not apply to it.",
+                      use.name.ToString(), key));
+      options.erase(key);
+    }
   }
-  options.insert(
-      {{kStreaming.key, "true"}, {kIcebergChangelog.key, "true"}, {kMonitorInterval.key, "5 s"}});
-  const bool follows = kStreaming.Get(options) && kIcebergChangelog.Get(options) &&
-                       kStartingStrategy.Find(options).value_or(kScanFirst) == kScanFirst;
-  return follows ? std::optional(options) : std::nullopt;
+  options[kStreaming.key] = options[kIcebergChangelog.key] = "true";
+  options.try_emplace(kMonitorInterval.key, "5 s");
+  return options;
 }
 
 ReadOptions ReadOptions::Of(const OptionMap& options) {
@@ -354,24 +383,24 @@ ReadStart ChooseStart(const IcebergTable& table, const TableMetadata& metadata) 
   const std::vector<const Snapshot*> history = metadata.History(ChooseEnd(table, metadata));
   const std::optional<std::string> given = kStartingStrategy.Find(options);
   if (const Snapshot* start = NamedStart(table, metadata, history))
-    return {given || kStartTimestamp.IsSet(options) ? start->parent_id : start->id};
+    return given || kStartTimestamp.IsSet(options) ? Including(*start) : ReadStart{start->id};
   if (history.empty()) return {};
   const std::string strategy =
       given.value_or(read.is_streaming ? (read.is_changelog ? kScanFirst : kFromLatest)
                                        : (read.is_changelog ? kFromEarliest : kScanFirst));
-  if (strategy == kScanFirst) return {history[0]->id, /*has_its_rows=*/true};
+  if (strategy == kScanFirst) return {history[0]->id, ReadStart::Rows::kAll};
   if (strategy == kAfterLatest) return {history[0]->id};
   // A changelog adds up to the table only if it has the rows of the snapshots that have expired.
   if (strategy == kFromEarliest)
-    return {read.is_changelog ? std::nullopt : history.back()->parent_id};
-  if (!given && history[0]->parent_id) {
+    return read.is_changelog ? ReadStart() : Including(*history.back());
+  if (!given && (history[0]->parent_id || history[0]->sequence_number > 1)) {
     Notice(
         fmt::format("Reading {} begins with its latest snapshot, as in Flink. For the rows before "
                     "that too, add "
                     "the hint '{}' = 'TABLE_SCAN_THEN_INCREMENTAL'.",
                     table.name(), kStartingStrategy.key));
   }
-  return {history[0]->parent_id};
+  return Including(*history[0]);
 }
 
 }  // namespace moulin

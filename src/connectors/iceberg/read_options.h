@@ -52,11 +52,13 @@ struct SplitSizes {
   int64_t lookback = 0;
 };
 
-// Where a read begins: with what follows a snapshot, or with that snapshot's own rows.
+// Where a read begins: with some of a snapshot's rows, and then with what follows it.
 struct ReadStart {
+  enum class Rows : uint8_t { kNone, kAdded, kAll };
+
   // Nothing stands for the table before it had rows.
   std::optional<int64_t> snapshot_id;
-  bool has_its_rows = false;
+  Rows rows = Rows::kNone;
 };
 
 ReadStart ChooseStart(const IcebergTable& table, const iceberg::TableMetadata& metadata);

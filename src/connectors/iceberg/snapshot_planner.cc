@@ -35,6 +35,13 @@ const NestedField* FindTimeField(const ReadOptions& options, const iceberg::Tabl
   return field;
 }
 
+bool GivesNothing(const Snapshot& snapshot, const ReadOptions& options) {
+  const std::string_view operation = snapshot.Find("operation");
+  return operation == "replace" || !snapshot.Find(iceberg::kMaintenanceKey).empty() ||
+         (operation == "overwrite" && options.skips_overwrites) ||
+         (operation == "delete" && options.skips_deletes);
+}
+
 // Format version 1 has no sequence numbers.
 bool IsNewer(const Snapshot& one, const Snapshot& other) {
   return std::pair(one.sequence_number, one.timestamp_millis) >
@@ -125,21 +132,24 @@ std::vector<IcebergSplit> SnapshotPlanner::RowsOf(const Snapshot& snapshot) {
   return {split};
 }
 
+std::vector<IcebergSplit> SnapshotPlanner::RowsAddedBy(const Snapshot& snapshot) {
+  if (snapshot.Find("operation") == "append") return Pack(files_.AddedFiles(snapshot));
+  if (GivesNothing(snapshot, scan_.options)) return {};
+  if (snapshot.sequence_number <= 1) return RowsOf(snapshot);
+  throw UserError(
+      "What the snapshot {} of {} changed is not known, since the one before it has expired. Start "
+      "after it, or with a scan of the table.",
+      snapshot.id, scan_.table.name());
+}
+
 std::optional<std::vector<IcebergSplit>> SnapshotPlanner::ChangesTo(const Snapshot& snapshot,
                                                                     std::optional<int64_t> position,
                                                                     iceberg::ManifestCache& cache) {
   if (!position) return RowsOf(snapshot);
   const ReadOptions& options = scan_.options;
   const bool is_child = snapshot.parent_id == position;
-  if (is_child) {
-    const std::string_view operation = snapshot.Find("operation");
-    if (operation == "append") return Pack(files_.AddedFiles(snapshot));
-    if (operation == "replace" || !snapshot.Find(iceberg::kMaintenanceKey).empty() ||
-        (operation == "overwrite" && options.skips_overwrites) ||
-        (operation == "delete" && options.skips_deletes)) {
-      return std::vector<IcebergSplit>();
-    }
-  }
+  if (is_child && snapshot.Find("operation") == "append") return Pack(files_.AddedFiles(snapshot));
+  if (is_child && GivesNothing(snapshot, options)) return std::vector<IcebergSplit>();
   const Snapshot* before = metadata_.FindSnapshot(position);
   if (before == nullptr) throw ExpiredError(*position);
   std::vector<FileChange> changes = files_.Changes(*before, snapshot, cache);

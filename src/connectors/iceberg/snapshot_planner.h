@@ -25,6 +25,8 @@ class SnapshotPlanner {
 
   // The splits have only their own work filled in.
   std::vector<IcebergSplit> RowsOf(const iceberg::Snapshot& snapshot);
+  // Of a snapshot that names no parent.
+  std::vector<IcebergSplit> RowsAddedBy(const iceberg::Snapshot& snapshot);
   // Nothing if the read gives only inserts, and there are other changes.
   std::optional<std::vector<IcebergSplit>> ChangesTo(const iceberg::Snapshot& snapshot,
                                                      std::optional<int64_t> position,

@@ -54,6 +54,11 @@ RelPtr AllVersions(const RelPtr& rel, ExprList& filters, const Planning& plannin
   }
   if (rel->As<logical::Extend>() != nullptr)
     return planning.WithInputs(*rel, {AllVersions(rel->inputs[0], filters, planning)});
+  if (rel->As<logical::Scan>() != nullptr) {
+    logical::Scan scan = *rel->As<logical::Scan>();
+    scan.filters.clear();
+    return planning.Make(scan, {}, rel->span);
+  }
   const auto* rank = rel->As<logical::Rank>();
   if (rank == nullptr || !rank->rank_id || rank->last != 1 || !rel->retracts ||
       rel->input().retracts)
