@@ -22,6 +22,7 @@ find_library(CURL_LIBRARY curl REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 find_library(LZ4_LIBRARY lz4 REQUIRED)
 find_library(ORC_LIBRARY orc REQUIRED)
+find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
 find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
@@ -39,8 +40,9 @@ moulin_layer(iceberg COLD HOT "change_|key_index|data_reader|file_index|maintena
              USES formats state LINKS roaring::roaring SQLite3::SQLite3 ZLIB::ZLIB)
 moulin_layer(runtime USES state)
 moulin_layer(table COLD USES runtime expr)
-moulin_layer(connectors COLD HOT "datagen|filesystem|kafka|print"
-             USES table formats iceberg)
+moulin_layer(connectors COLD
+             HOT "datagen|filesystem|kafka/message_|kafka/out|kafka/partition_r|kafka/prod|print"
+             USES table formats iceberg LINKS ${RDKAFKA_LIBRARY} OpenSSL::Crypto)
 moulin_layer(operators USES runtime expr)
 moulin_layer(plan COLD USES operators table)
 moulin_layer(sql USES base)

@@ -13,7 +13,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 from seaweedfs import SeaweedFS
 
 PATIENCE_S = 60
-SERVICES = {"seaweedfs", "java"}
+SERVICES = {"seaweedfs", "java", "broker"}
 
 
 def pytest_addoption(parser):

@@ -12,7 +12,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from services import maven_jars
+
 FLINK_VERSION = "2.2.0"
+CONNECTORS = Path(__file__).with_name("flink_connectors") / "pom.xml"
 
 _TOKEN = re.compile(r"'(?:[^']|'')*'|`[^`]*`|--[^\n]*|/\*.*?\*/|;|[^'`;/-]+|.", re.S)
 _SET = re.compile(r"SET\s+'([^']*)'\s*=\s*'([^']*)'$", re.I)
@@ -52,9 +55,12 @@ def flink_jars() -> Path:
 class Flink:
     """One JVM that serves many scripts."""
 
-    def __init__(self, *jvm_flags: str) -> None:
+    def __init__(self, *jvm_flags: str, with_connectors: bool = False) -> None:
         if not shutil.which("java"):
             raise SystemExit("Running Flink needs a JDK 17 on PATH.")
+        jars = [flink_jars()]
+        if with_connectors:
+            jars.append(maven_jars("flink-connectors", CONNECTORS))
         self._command = [
             "java",
             *jvm_flags,
@@ -62,13 +68,26 @@ class Flink:
             "-Dfile.encoding=UTF-8",
             "--add-opens=java.base/java.util=ALL-UNNAMED",
             "--add-opens=java.base/java.lang=ALL-UNNAMED",
+            "--add-opens=java.base/java.nio=ALL-UNNAMED",
             "-cp",
-            f"{flink_jars()}/*",
+            ":".join(f"{folder}/*" for folder in jars),
             str(Path(__file__).with_name("FlinkOracle.java")),
         ]
         self._jvm: subprocess.Popen[str] | None = None
 
     def run(self, script: str, options: dict[str, str], timeout_s: float = 90) -> dict[str, Any]:
+        return self._ask({"options": options, "statements": split_statements(script)}, timeout_s)
+
+    def start(self, script: str, options: dict[str, str]) -> dict[str, Any]:
+        """As `run`, but the job of the last statement, an INSERT, goes on until `stop`."""
+        return self._ask(
+            {"options": options, "statements": split_statements(script), "detach": True}
+        )
+
+    def stop(self, savepoints: Path) -> dict[str, Any]:
+        return self._ask({"stop_into": str(savepoints)})
+
+    def _ask(self, request: dict[str, Any], timeout_s: float = 300) -> dict[str, Any]:
         if self._jvm is None:
             self._jvm = subprocess.Popen(
                 self._command,
@@ -78,7 +97,6 @@ class Flink:
                 encoding="utf-8",
             )
         assert self._jvm.stdin and self._jvm.stdout
-        request = {"options": options, "statements": split_statements(script)}
         print(json.dumps(request), file=self._jvm.stdin, flush=True)
         ready, _, _ = select.select([self._jvm.stdout], [], [], timeout_s)
         if reply := ready and self._jvm.stdout.readline():

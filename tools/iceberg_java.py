@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import os
-import shutil
 import subprocess
 from pathlib import Path
 from typing import Any
 
-from services import conda_packages, installed
+from services import java_environment, maven_jars
 
 SOURCES = Path(__file__).with_name("iceberg_reference")
 
@@ -19,23 +16,8 @@ class JavaError(Exception):
     pass
 
 
-def java_environment() -> dict[str, str]:
-    """With the machine's JDK and Maven, or else with conda-forge's."""
-    if all(map(shutil.which, ("java", "javac", "mvn"))):
-        return dict(os.environ)
-    prefix = conda_packages("jdk-17", "openjdk=17", "maven")
-    path = f"{prefix}/bin{os.pathsep}{os.environ['PATH']}"
-    return os.environ | {"PATH": path, "JAVA_HOME": f"{prefix}/lib/jvm"}
-
-
 def jars() -> Path:
-    pom = SOURCES / "pom.xml"
-
-    def install(folder: Path) -> None:
-        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
-        subprocess.run(["mvn", "-q", "-B", "-f", pom, *goal], check=True, env=java_environment())
-
-    return installed("iceberg-" + hashlib.sha256(pom.read_bytes()).hexdigest()[:12], install)
+    return maven_jars("iceberg", SOURCES / "pom.xml")
 
 
 class IcebergJava:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import os
 import shutil
 import socket
@@ -44,6 +45,25 @@ def conda_packages(name: str, *specs: str) -> Path:
             subprocess.run([sys.executable, installer, listing.name, prefix], check=True)
 
     return installed(name, install)
+
+
+def java_environment() -> dict[str, str]:
+    """With the machine's JDK and Maven, or else with conda-forge's."""
+    if all(map(shutil.which, ("java", "javac", "mvn"))):
+        return dict(os.environ)
+    prefix = conda_packages("jdk-17", "openjdk=17", "maven")
+    path = f"{prefix}/bin{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {"PATH": path, "JAVA_HOME": f"{prefix}/lib/jvm"}
+
+
+def maven_jars(name: str, pom: Path) -> Path:
+    """A folder of the jars that `pom` depends on."""
+
+    def install(folder: Path) -> None:
+        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
+        subprocess.run(["mvn", "-q", "-B", "-f", pom, *goal], check=True, env=java_environment())
+
+    return installed(f"{name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}", install)
 
 
 def free_ports(count: int) -> list[int]:

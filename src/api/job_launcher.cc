@@ -6,6 +6,7 @@
 #include <atomic>
 #include <nlohmann/json.hpp>
 
+#include "api/take_over.h"
 #include "base/bytes.h"
 #include "base/log.h"
 #include "plan/secrets.h"
@@ -221,6 +222,7 @@ void JobLauncher::Insert(const std::string& digest, const std::string& origin,
     step->origin = origin;
     step->tables = DigestOfTables(plan);
   }
+  if (!start.checkpoint && SettleTakeOver(plan, graph, context)) graph = Translate(plan, context);
   options.plan = plan_text;
   options.origin = origin;
   options.began_from = start.began_from;

@@ -2,7 +2,9 @@
 
 #include <arrow/filesystem/s3fs.h>
 #include <aws/core/auth/AWSCredentialsProvider.h>
+#include <aws/core/auth/signer/AWSAuthV4Signer.h>
 #include <aws/core/client/ClientConfiguration.h>
+#include <aws/core/http/standard/StandardHttpRequest.h>
 
 #include <cstdlib>
 #include <tuple>
@@ -40,6 +42,20 @@ AwsKeys DefaultAwsKeys() {
 std::string DefaultAwsRegion() {
   StartAwsSdk();
   return Aws::Client::ClientConfiguration().region;
+}
+
+std::string PresignAwsUrl(const std::string& url, const std::string& service,
+                          const std::string& region, int valid_seconds) {
+  const AwsKeys keys = DefaultAwsKeys();
+  const Aws::Client::AWSAuthV4Signer signer(
+      std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(keys.id, keys.secret,
+                                                                keys.session_token),
+      service.c_str(), region);
+  Aws::Http::Standard::StandardHttpRequest request(url, Aws::Http::HttpMethod::HTTP_GET);
+  if (!signer.PresignRequest(request, valid_seconds)) throw UserError("Can't sign '{}'.", url);
+  // The SDK leaves out a path that is only a slash.
+  return fmt::format("https://{}{}{}", request.GetUri().GetAuthority(), request.GetUri().GetPath(),
+                     request.GetQueryString());
 }
 
 }  // namespace moulin

@@ -20,4 +20,8 @@ void StopAwsSdkAtExit();
 AwsKeys DefaultAwsKeys();
 std::string DefaultAwsRegion();
 
+// A GET of `url`, with a signature by the default keys in its query.
+std::string PresignAwsUrl(const std::string& url, const std::string& service,
+                          const std::string& region, int valid_seconds);
+
 }  // namespace moulin

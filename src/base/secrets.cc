@@ -8,9 +8,9 @@ namespace moulin {
 
 bool IsSecretOption(std::string_view key) {
   static constexpr std::string_view kEndings[] = {
-      "token",      "credential",    "password",   "secret",     "secret-key",
-      "secret.key", "access-key-id", "access-key", "access.key", "authorization",
-      "api-key",    "user-info",     "user.info"};
+      "token",         "credential",  "password",     "secret",        "secret-key", "secret.key",
+      "access-key-id", "access-key",  "access.key",   "authorization", "api-key",    "user-info",
+      "user.info",     "jaas.config", "keystore.key", "key.pem"};
   const std::string lower = ToLower(key);
   return std::ranges::any_of(kEndings, [&](auto ending) { return lower.ends_with(ending); });
 }

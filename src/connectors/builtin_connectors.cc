@@ -5,6 +5,7 @@
 #include "connectors/filesystem/file_table.h"
 #include "connectors/iceberg/iceberg_catalog.h"
 #include "connectors/iceberg/iceberg_table.h"
+#include "connectors/kafka/kafka_table.h"
 #include "connectors/print/print.h"
 #include "table/memory_catalog.h"
 
@@ -17,7 +18,9 @@ ConnectorRegistry BuiltinConnectors() {
   registry.Add(FilesystemConnector());
   registry.Add(IcebergConnector());
   registry.Add(IcebergCatalogFactory());
+  registry.Add(kafka::KafkaConnector());
   registry.Add(PrintConnector());
+  registry.Add(kafka::UpsertKafkaConnector());
   registry.Add(MemoryCatalogFactory());
   return registry;
 }

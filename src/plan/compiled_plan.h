@@ -68,6 +68,8 @@ struct PlanNode {
   std::string uid;
   std::string description;
   bool retracts = false;
+  // As in JobNode.
+  std::optional<std::string> rejects_of;
 };
 
 // Null unless the node reads or writes a table.

@@ -23,6 +23,9 @@ void Describe(Fields& field, Field& column) {
 void Describe(Fields& field, Edge& edge) {
   field("node", edge.from);
   field("hash", edge.keys);
+  std::optional<bool> of_rejected = edge.of_rejected ? std::optional(true) : std::nullopt;
+  field("of-rejected", of_rejected);
+  edge.of_rejected = of_rejected.value_or(false);
 }
 
 void Describe(Fields& field, TableUse& use) {
@@ -229,6 +232,7 @@ void DescribeWork(Fields& field, PlanNode& node) {
   std::visit([&](auto& spec) { field("spec", spec); }, node.spec);
   field("inputs", node.inputs);
   field("parallelism", node.parallelism);
+  field("rejects-of", node.rejects_of);
 }
 
 void Describe(Fields& field, PlanNode& node) {

@@ -64,6 +64,12 @@ const Option<std::string> kRecoveryPath({
     .description = "The savepoint, or retained checkpoint, that a streaming INSERT starts from.",
     .aliases = {"execution.savepoint.path"},
 });
+const Option<std::string> kTakeOver({
+    .key = "execution.take-over",
+    .description = "Where a first start reads Kafka from: the offsets in the folder of Flink's "
+                   "savepoint, `group-offsets`, or `replay` for where the tables say. Required to "
+                   "write a table that Flink wrote last.",
+});
 const Option<std::string> kSecret({
     .key = "secrets.*",
     .description = "A secret option that a compiled plan leaves out: `secrets.TABLE.OPTION`, or "
@@ -158,6 +164,7 @@ const OptionSpecs& OfRuntime() {
                                     &kSavepointFolder,
                                     &kRecoveryPath,
                                     &kIgnoreUnclaimedState,
+                                    &kTakeOver,
                                     &kSecret,
                                     &kFailoverStrategy,
                                     &kRestartStrategy,

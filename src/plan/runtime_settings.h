@@ -17,6 +17,7 @@ extern const Option<Duration> kCheckpointMinPause;
 extern const Option<int64_t> kRetainedCheckpoints;
 extern const Option<std::string> kSavepointFolder;
 extern const Option<std::string> kRecoveryPath;
+extern const Option<std::string> kTakeOver;
 extern const Option<bool> kIgnoreUnclaimedState;
 extern const Option<std::string> kSecret;
 

@@ -170,6 +170,17 @@ const Option<Duration> kAlignmentInterval({
                    "at once when it has come half the drift.",
     .minimum = 1,
 });
+const Option<std::string> kErrorMode({
+    .key = "error-handling.mode",
+    .default_text = "fail",
+    .description = "Whether a record that can't be read from the table, or a row that it can't "
+                   "take, fails the job, is left out, or goes to another table.",
+    .choices = {"fail", "ignore", "log"},
+});
+const Option<std::string> kErrorTarget({
+    .key = "error-handling.log.target",
+    .description = "The table that gets such records.",
+});
 const Option<int64_t> kScanParallelism({
     .key = "scan.parallelism",
     .description = "How many readers the table has.",
@@ -184,7 +195,8 @@ const Option<int64_t> kSinkParallelism({
 const OptionSpecs& OfEveryTable() {
   static const OptionSpecs specs = {
       &kTableWatermarkStrategy, &kTableIdleTimeout, &kAlignmentGroup, &kAlignmentMaxDrift,
-      &kAlignmentInterval,      &kScanParallelism,  &kSinkParallelism};
+      &kAlignmentInterval,      &kErrorMode,        &kErrorTarget,    &kScanParallelism,
+      &kSinkParallelism};
   return specs;
 }
 

@@ -49,6 +49,8 @@ extern const Option<Duration> kTableIdleTimeout;
 extern const Option<std::string> kAlignmentGroup;
 extern const Option<Duration> kAlignmentMaxDrift;
 extern const Option<Duration> kAlignmentInterval;
+extern const Option<std::string> kErrorMode;
+extern const Option<std::string> kErrorTarget;
 extern const Option<int64_t> kScanParallelism;
 extern const Option<int64_t> kSinkParallelism;
 const OptionSpecs& OfEveryTable();

@@ -5,6 +5,7 @@
 #include "operators/look_up_join.h"
 #include "plan/one_row_source.h"
 #include "plan/settings.h"
+#include "runtime/rejected_records.h"
 
 namespace moulin {
 namespace {
@@ -21,8 +22,10 @@ struct Evaluation {
 
 class ScanProjection final : public SourceProjection {
  public:
-  ScanProjection(const ScanSpec& spec, const EvalContext& context)
-      : table_(spec.use.name.ToString()), projection_(spec.projection, context) {
+  ScanProjection(const ScanSpec& spec, bool has_tombstones, const EvalContext& context)
+      : table_(spec.use.name.ToString()),
+        has_tombstones_(has_tombstones),
+        projection_(spec.projection, context) {
     if (spec.watermark) times_.emplace(ExprList{spec.rowtime, spec.watermark}, context);
   }
 
@@ -34,8 +37,8 @@ class ScanProjection final : public SourceProjection {
     if (!times_) return std::nullopt;
     const std::vector<Column> times = times_->Evaluate(projected);
     for (int row = 0; times[0].may_have_nulls() && row < projected.rows; ++row) {
-      // A tombstone has only its key.
-      if (!times[0].IsNull(row) || projected.KindAt(row) == RowKind::kDelete) continue;
+      if (!times[0].IsNull(row)) continue;
+      if (has_tombstones_ && projected.KindAt(row) == RowKind::kDelete) continue;
       throw DataError(
           "Table {}: a row's event time is NULL. Give such rows a time, with COALESCE in a "
           "computed column.",
@@ -46,6 +49,7 @@ class ScanProjection final : public SourceProjection {
 
  private:
   std::string table_;
+  bool has_tombstones_;  // deletes that hold only their keys
   Evaluator projection_;
   std::optional<Evaluator> times_;
 };
@@ -62,11 +66,13 @@ class NodeTranslator {
                     plan.streaming ? std::nullopt : std::optional(translation.start_millis)} {}
 
   Body operator()(const ScanSpec& spec) const {
+    const auto source = translation_.connectors.MakeSource(spec.use, spec.request);
+    const bool is_upsert = source->changelog() == Changelog::kUpsert;
     return SourceNode{
-        .source = translation_.connectors.MakeSource(spec.use, spec.request),
+        .source = source,
         .make_projection =
-            [spec, evaluation = evaluation_](const SubtaskContext& context) {
-              return std::make_unique<ScanProjection>(spec, evaluation.In(context));
+            [spec, is_upsert, evaluation = evaluation_](const SubtaskContext& context) {
+              return std::make_unique<ScanProjection>(spec, is_upsert, evaluation.In(context));
             },
         .watermark_interval = settings::kWatermarkInterval.Get(translation_.settings),
         .watermark_on_event = spec.watermark_on_event,
@@ -106,7 +112,8 @@ class NodeTranslator {
   OperatorNode Operate(std::function<std::unique_ptr<Operator>(const OperatorSetup&)> make) const {
     std::vector<std::vector<Type>> inputs;
     for (const Edge& edge : node_.inputs)
-      inputs.push_back(TypesOf(plan_.nodes.at(edge.from).schema));
+      inputs.push_back(TypesOf(edge.of_rejected ? RejectedRecords::Columns()
+                                                : plan_.nodes.at(edge.from).schema));
     return {[make = std::move(make), evaluation = evaluation_, inputs,
              output = TypesOf(node_.schema)](OperatorContext& context) {
       return make({context, evaluation.In(context, &context.watermark), inputs, output});
@@ -148,7 +155,8 @@ JobGraph ToJobGraph(const CompiledPlan& plan, const Translation& translation) {
   JobGraph graph;
   for (const PlanNode& node : plan.nodes) {
     JobNode translated{StateNameOf(node), 1, node.inputs,
-                       std::visit(NodeTranslator(plan, node, translation), node.spec)};
+                       std::visit(NodeTranslator(plan, node, translation), node.spec),
+                       node.rejects_of.value_or("")};
     translated.parallelism = ParallelismOf(node, translated, graph, parallelism);
     graph.push_back(std::move(translated));
   }

@@ -78,6 +78,8 @@ struct Scan {
   bool retracts = false;
   bool bounded = true;
   double bytes = 0;
+  // If not empty it reads no table, but the rejected records that are to be logged to this one.
+  std::string rejected_for;
 };
 
 struct OneRow {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/settings.h"
+#include "planner/binder/dead_letters.h"
 #include "planner/binder/insert_binder.h"
 #include "planner/binder/table_binder.h"
 #include "planner/lowering/lowering.h"
@@ -20,7 +21,7 @@ bool RunsStreaming(const PlannerContext& context, const BindSinks& bind) {
   return !std::ranges::all_of(bind({planning, context.catalogs.current()}), &Rel::bounded);
 }
 
-CompiledPlan Plan(const PlannerContext& context, const BindSinks& bind) {
+CompiledPlan Plan(const PlannerContext& context, const BindSinks& bind, bool writes) {
   Planning planning(context, RunsStreaming(context, bind));
   Lowering lowering(planning);
   for (RelPtr sink : bind({planning, context.catalogs.current()})) {
@@ -29,6 +30,9 @@ CompiledPlan Plan(const PlannerContext& context, const BindSinks& bind) {
       sink = ReorderJoins(sink, planning);
     lowering.Lower(*FlattenFields(sink, planning), {});
   }
+  // A query writes nothing, so it only leaves bad records out.
+  for (const std::string& target : writes ? lowering.ErrorTargets() : std::vector<std::string>{})
+    lowering.Lower(*BindDeadLetters(target, {planning, context.catalogs.current()}), {});
   return lowering.Finish();
 }
 
@@ -55,22 +59,28 @@ QueryShape ShapeOf(const Relation& relation) {
 }  // namespace
 
 CompiledPlan PlanInserts(const std::vector<sql::Insert>& inserts, const PlannerContext& context) {
-  return Plan(context, [&](const Binding& binding) {
-    std::vector<RelPtr> sinks;
-    for (const sql::Insert& insert : inserts) sinks.push_back(BindInsert(insert, binding));
-    return sinks;
-  });
+  return Plan(
+      context,
+      [&](const Binding& binding) {
+        std::vector<RelPtr> sinks;
+        for (const sql::Insert& insert : inserts) sinks.push_back(BindInsert(insert, binding));
+        return sinks;
+      },
+      /*writes=*/true);
 }
 
 QueryPlan PlanQuery(const sql::Query& query, const PlannerContext& context) {
   QueryPlan result;
-  result.plan = Plan(context, [&](const Binding& binding) -> std::vector<RelPtr> {
-    const Relation relation = BindQuery(query, binding, /*keep_order=*/true);
-    result.schema = relation.UniqueSchema();
-    result.row_limit = RowLimitOf(*relation.rel);
-    return {binding.planning.Make(
-        logical::Sink{.schema = result.schema, .values = relation.Values()}, {relation.rel})};
-  });
+  result.plan = Plan(
+      context,
+      [&](const Binding& binding) -> std::vector<RelPtr> {
+        const Relation relation = BindQuery(query, binding, /*keep_order=*/true);
+        result.schema = relation.UniqueSchema();
+        result.row_limit = RowLimitOf(*relation.rel);
+        return {binding.planning.Make(
+            logical::Sink{.schema = result.schema, .values = relation.Values()}, {relation.rel})};
+      },
+      /*writes=*/false);
   result.retracts = result.plan.nodes[result.plan.nodes.back().inputs[0].from].retracts;
   return result;
 }

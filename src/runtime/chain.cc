@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "runtime/operator_host.h"
+#include "runtime/rejected_records.h"
 
 namespace moulin {
 namespace {
@@ -37,6 +38,7 @@ struct Chain::Stage {
   int node;
   OperatorContext context;
   WatermarkMerger inputs;
+  std::optional<RejectedRecords> rejected;
   std::unique_ptr<Operator> op;
   SinkOperator* sink = nullptr;  // `op`, if it is one
   std::deque<std::pair<int, StreamElement>> events;
@@ -55,6 +57,8 @@ void Chain::AddNode(int index, const JobNode& node, const NodeSnapshot& restored
   stage_of_node_[index] = &stage;
   stage.context.watermark = restored.watermark;
   stage.context.uid = node.uid;
+  if (!node.rejects_of.empty())
+    stage.context.rejected = &stage.rejected.emplace(node.rejects_of, context_.environment.clock);
   if (const auto* sink = std::get_if<SinkNode>(&node.body)) {
     auto writer = std::make_unique<SinkOperator>(sink->sink->CreateWriter(stage.context));
     stage.sink = writer.get();
@@ -75,6 +79,14 @@ void Chain::Emit(int node, const StreamElement& element) {
   Outlets& outlets = outlets_[node];
   for (const Outlets::Port port : outlets.ports) Deliver(port, element);
   for (const auto& writer : outlets.writers) writer->Write(element);
+  if (std::holds_alternative<Batch>(element)) return;
+  for (const Outlets::Port port : outlets.ports_of_rejected) Deliver(port, element);
+}
+
+void Chain::EmitRejected(int node, RejectedRecords& records) {
+  const std::optional<Batch> batch = records.Take();
+  if (!batch) return;
+  for (const Outlets::Port port : outlets_[node].ports_of_rejected) Deliver(port, *batch);
 }
 
 void Chain::Deliver(Outlets::Port port, const StreamElement& element) {
@@ -86,6 +98,7 @@ bool Chain::RunOne() {
     if (stage->may_have_output) {
       const std::optional<Batch> batch = PullFrom(*stage->op);
       SpillIfNeeded(*stage->op);
+      if (stage->rejected) EmitRejected(stage->node, *stage->rejected);
       if (!batch) Settle(*stage);
       if (batch && batch->rows > 0) Emit(stage->node, *batch);
       return true;

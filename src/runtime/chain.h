@@ -20,6 +20,7 @@ struct Outlets {
     int input;
   };
   std::vector<Port> ports;
+  std::vector<Port> ports_of_rejected;
   std::vector<std::unique_ptr<ExchangeWriter>> writers;
 };
 
@@ -44,6 +45,7 @@ class Chain {
 
   // Sends a node's output on, or queues an element that came through an exchange.
   void Emit(int node, const StreamElement& element);
+  void EmitRejected(int node, RejectedRecords& records);
   void Deliver(Outlets::Port port, const StreamElement& element);
 
   // Gives one operator one event, or pulls one batch from it. Returns false if none has work.

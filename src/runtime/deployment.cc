@@ -56,9 +56,14 @@ class Deployer {
 
   void Connect(const Edge& edge, Outlets::Port port) {
     if (job_.topology.ChainOf(edge.from) == job_.topology.ChainOf(port.node)) {
-      for (TaskDeployment* task : TasksOf(port.node))
-        task->outlets[edge.from].ports.push_back(port);
-    } else if (job_.topology.IsBlocking(edge, port.node)) {
+      for (TaskDeployment* task : TasksOf(port.node)) {
+        Outlets& outlets = task->outlets[edge.from];
+        (edge.of_rejected ? outlets.ports_of_rejected : outlets.ports).push_back(port);
+      }
+      return;
+    }
+    MOULIN_CHECK(!edge.of_rejected);
+    if (job_.topology.IsBlocking(edge, port.node)) {
       ConnectByShuffle(edge, port);
     } else {
       ConnectInMemory(edge, port);

@@ -59,6 +59,8 @@ struct Edge {
   // Rows go to the owner of their key in these columns. With none, those of subtask i go to
   // subtask i, modulo the parallelism.
   std::vector<int> keys;
+  // It carries the node's rejected records, in place of its rows, and must be local.
+  bool of_rejected = false;
 };
 
 struct JobNode {
@@ -67,6 +69,8 @@ struct JobNode {
   int parallelism = 1;
   std::vector<Edge> inputs;
   std::variant<SourceNode, OperatorNode, SinkNode> body;
+  // If not empty, the node passes over the bad records of the table of this name.
+  std::string rejects_of;
 };
 
 // Inputs come before the nodes that read them.

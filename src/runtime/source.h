@@ -103,6 +103,8 @@ class Source {
   virtual bool awaits_splits() const { return false; }
   // Whether its caps are watermarks in their own right, for SOURCE_WATERMARK().
   virtual bool makes_watermarks() const { return false; }
+  // Whether its readers honour SubtaskContext::rejected.
+  virtual bool can_reject() const { return false; }
   // A rough size of the input, for planning.
   virtual std::optional<int64_t> EstimateBytes(const Environment& /*environment*/) const {
     return std::nullopt;

@@ -6,6 +6,8 @@
 
 namespace moulin {
 
+class RejectedRecords;
+
 // Where one parallel copy of an operator, reader or writer runs. On the coordinator, `subtask` is
 // 0.
 struct SubtaskContext {
@@ -20,6 +22,8 @@ struct SubtaskContext {
   // Files that a checkpoint needs may go in a folder below that.
   std::string_view uid;
   std::string_view checkpoint_folder;
+  // If there is one, a record that can't be read or written goes there, and is no error.
+  RejectedRecords* rejected = nullptr;
 };
 
 }  // namespace moulin

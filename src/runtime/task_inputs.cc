@@ -34,9 +34,12 @@ TaskInputs::TaskInputs(const JobContext& job, const TaskDeployment& deployment)
   };
   for (const auto& [node, restored] : deployment.nodes) {
     if (const auto* source = std::get_if<SourceNode>(&job.graph[node].body)) {
-      sources_.push_back(
-          {node, postponements[node],
-           std::make_unique<SourceRunner>(*source, job.ContextOf(node, subtask_), wake)});
+      SourceInput& input = sources_.emplace_back(node, postponements[node]);
+      if (const std::string& table = job.graph[node].rejects_of; !table.empty())
+        input.rejected = std::make_unique<RejectedRecords>(table, job.environment.clock);
+      SubtaskContext context = job.ContextOf(node, subtask_);
+      context.rejected = input.rejected.get();
+      input.runner = std::make_unique<SourceRunner>(*source, context, wake);
     }
   }
   for (const TaskDeployment::Gate& gate : deployment.gates) {
@@ -90,6 +93,7 @@ bool TaskInputs::PollSources(Chain& chain, int most_postponement) {
        source != sources_.end() && source->postponement <= most_postponement; ++source) {
     std::deque<StreamElement> elements;
     const bool worked = source->runner->Poll(elements);
+    if (source->rejected) chain.EmitRejected(source->node, *source->rejected);
     for (const StreamElement& element : elements) chain.Emit(source->node, element);
     if (source->runner->TakeSplitRequest())
       job_.coordinator->Send(

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/rejected_records.h"
 #include "runtime/source_runner.h"
 #include "runtime/task.h"
 
@@ -32,6 +33,7 @@ class TaskInputs {
   struct SourceInput {
     int node;
     int postponement;
+    std::unique_ptr<RejectedRecords> rejected;  // may be null
     std::unique_ptr<SourceRunner> runner;
   };
   struct GateInput {

@@ -35,8 +35,9 @@ struct ScanRequest {
   ExprList filters;
   // The query takes no more rows than this, and any will do. The source may give more.
   std::optional<int64_t> limit;
-  // A first start goes on from where another engine's job stopped. Plans don't store it.
-  bool takes_over = false;
+  // A first start goes on from where Flink's job stopped: as the savepoint in this folder says or,
+  // if it is empty, as the job told the source's own system. Plans don't store it.
+  std::optional<std::string> takes_over;
 };
 
 struct WriteRequest {

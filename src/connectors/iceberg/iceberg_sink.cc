@@ -123,6 +123,18 @@ class IcebergSink final : public Sink {
   }
   bool commits() const override { return true; }
 
+  std::optional<std::string> FindFlinkWriter(const Environment& environment) const override {
+    const std::optional<TableMetadata> metadata =
+        table_.Connect(environment)->metastore().Find(table_.id());
+    const iceberg::Snapshot* latest =
+        metadata ? metadata->BaseOf(kIcebergBranch.Get(table_.options())) : nullptr;
+    // Compaction writes no rows.
+    while (latest != nullptr && latest->Find("operation") == "replace")
+      latest = metadata->FindSnapshot(latest->parent_id);
+    if (latest == nullptr || latest->Find("flink.job-id").empty()) return std::nullopt;
+    return std::string(latest->Find("flink.job-id"));
+  }
+
   std::unique_ptr<SinkWriter> CreateWriter(const SubtaskContext& context) const override {
     return std::make_unique<IcebergSinkWriter>(table_, context);
   }

@@ -123,6 +123,10 @@ Relation BindScan(const TableName& name, const TableDefinition& definition,
         "'watermark-column'.",
         name.ToString());
   }
+  if (settings::kErrorMode.Get(scan.engine_options) != "fail" && !source->can_reject()) {
+    throw UserError("Table {} can't be read with '{}': its connector can't pass over a record.",
+                    name.ToString(), settings::kErrorMode.key);
+  }
   scan.bounded = source->bounded();
   scan.retracts = source->changelog() != Changelog::kInsertOnly;
   if (!planning.streaming()) {
@@ -209,6 +213,9 @@ TableUse UseTable(const TableName& name, TableDefinition table, const std::vecto
   for (const OptionSpec* spec : settings::OfEveryTable())
     engine_options.insert(table.options.extract(spec->key));
   ValidateOptions(engine_options, settings::OfEveryTable(), "a table");
+  if (settings::kErrorTarget.IsSet(engine_options) && !settings::kErrorMode.IsSet(engine_options))
+    throw UserError("Option '{}' needs '{}' = 'log'.", settings::kErrorTarget.key,
+                    settings::kErrorMode.key);
   for (const auto& [key, value] : table.options) settings::RefuseUnsupported(key);
   return {name, std::move(table), planning.streaming(), planning.eval().time_zone};
 }

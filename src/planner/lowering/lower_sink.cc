@@ -121,7 +121,9 @@ Flow Lowering::EnforceConstraints(Flow flow, const logical::Sink& sink, const Ex
     }
   }
   if (spec.violations.empty()) return flow;
-  return builder_.Add({spec, {builder_.Forward(flow, layout)}, "Constraints", columns, retracts});
+  flow = builder_.Add({spec, {builder_.Forward(flow, layout)}, "Constraints", columns, retracts});
+  builder_.HandleErrors(flow.node, sink.use->name, sink.engine_options);
+  return flow;
 }
 
 Flow Lowering::ToUpserts(const Flow& flow, const logical::Sink& sink, const Rel& input,
@@ -190,10 +192,11 @@ Flow Lowering::LowerNode(const logical::Sink& sink, const Rel& rel, const Column
   if (route.empty() && (by_key || needs.by_key)) route = KeysOf(sink, columns);
   // How the rows lie holds only for as many subtasks as they lie in.
   if (parallelism > 0) flow.hashed_by.clear();
-  builder_.AddSink(
+  const int node = builder_.AddSink(
       SinkSpec{use, sink.request},
       route.empty() ? builder_.Forward(flow, layout) : builder_.Distribute(flow, layout, route),
       table, parallelism, needs.is_single_phase ? "; single-phase commit, at least once" : "");
+  builder_.HandleErrors(node, use.name, sink.engine_options);
   return {};
 }
 

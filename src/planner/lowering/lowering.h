@@ -12,6 +12,7 @@ class Lowering {
 
   // The flow has at least the `wanted` columns. A sink's has none.
   Flow Lower(const Rel& rel, const ColumnSet& wanted);
+  std::vector<std::string> ErrorTargets() const { return builder_.ErrorTargets(); }
   CompiledPlan Finish() { return builder_.Finish(); }
 
  private:

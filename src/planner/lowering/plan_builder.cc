@@ -9,6 +9,7 @@
 #include "plan/settings.h"
 #include "planner/inference.h"
 #include "planner/lowering/scan_columns.h"
+#include "runtime/rejected_records.h"
 
 namespace moulin {
 namespace {
@@ -159,16 +160,49 @@ Flow PlanBuilder::Add(Step step) {
   return flow;
 }
 
-void PlanBuilder::AddSink(NodeSpec spec, const PlanInput& input, const std::string& name,
-                          int parallelism, std::string_view note) {
-  Append({.spec = std::move(spec),
-          .inputs = {input.edge},
-          .parallelism = input.gathers ? 1 : parallelism,
-          .description = name.empty() ? "Result" : fmt::format("Sink({}{})", name, note)},
-         "sink " + name);
+int PlanBuilder::AddSink(NodeSpec spec, const PlanInput& input, const std::string& name,
+                         int parallelism, std::string_view note) {
+  return Append({.spec = std::move(spec),
+                 .inputs = {input.edge},
+                 .parallelism = input.gathers ? 1 : parallelism,
+                 .description = name.empty() ? "Result" : fmt::format("Sink({}{})", name, note)},
+                "sink " + name);
+}
+
+void PlanBuilder::HandleErrors(int node, const TableName& table, const OptionMap& engine_options) {
+  const std::string mode = settings::kErrorMode.Get(engine_options);
+  if (mode == "fail") return;
+  nodes_[node].rejects_of = table.ToString();
+  if (mode == "log") logging_nodes_[settings::kErrorTarget.Get(engine_options)].insert(node);
+}
+
+std::vector<std::string> PlanBuilder::ErrorTargets() const {
+  std::vector<std::string> targets;
+  for (const auto& [target, nodes] : logging_nodes_) targets.push_back(target);
+  return targets;
+}
+
+// Each node's records leave by a step of their own, which runs in the same task.
+Flow PlanBuilder::ReadRejected(const logical::Scan& scan) {
+  PlanNode step{
+      .spec = CalcSpec{}, .schema = RejectedRecords::Columns(), .description = "Rejected"};
+  ExprList& projection = std::get<CalcSpec>(step.spec).projection;
+  for (const Field& column : step.schema)
+    projection.push_back(MakeColumn(static_cast<int>(projection.size()), column.type));
+  std::vector<Edge> steps;
+  for (const int node : logging_nodes_.at(scan.rejected_for)) {
+    step.inputs = {Edge{.from = node, .of_rejected = true}};
+    steps.push_back({AppendOnce(step, "step")});
+  }
+  step.inputs = steps;
+  step.description = "Union";
+  Flow flow{.node = steps.size() == 1 ? steps[0].from : AppendOnce(step, "step")};
+  for (const Assignment& column : scan.columns) flow.columns[column.id] = column.value;
+  return flow;
 }
 
 Flow PlanBuilder::Read(const logical::Scan& scan, const ColumnSet& wanted) {
+  if (!scan.rejected_for.empty()) return ReadRejected(scan);
   const std::string name = scan.use.name.ToString();
   const std::string identity =
       fmt::format("{} {} {}", name, ToJson(scan.use.table).dump(), scan.engine_options);
@@ -187,6 +221,7 @@ Flow PlanBuilder::Read(const logical::Scan& scan, const ColumnSet& wanted) {
                 .parallelism = ParallelismOption(settings::kScanParallelism, scan.engine_options),
                 .retracts = scan.retracts},
                "source " + name);
+    HandleErrors(known->second, scan.use.name, scan.engine_options);
   }
   PlanNode& node = nodes_[known->second];
   auto& spec = std::get<ScanSpec>(node.spec);

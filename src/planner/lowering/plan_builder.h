@@ -72,8 +72,14 @@ class PlanBuilder {
     std::optional<std::string> state;
   };
   Flow Add(Step step);
-  void AddSink(NodeSpec spec, const PlanInput& input, const std::string& name, int parallelism,
-               std::string_view note = "");
+  // Returns its node.
+  int AddSink(NodeSpec spec, const PlanInput& input, const std::string& name, int parallelism,
+              std::string_view note = "");
+
+  // Has the node deal with the table's bad records as its 'error-handling.*' options say.
+  void HandleErrors(int node, const TableName& table, const OptionMap& engine_options);
+  // The tables that such records are to be logged to, as those options name them.
+  std::vector<std::string> ErrorTargets() const;
 
   // Each table has one source in the job, which gains the columns that each of its scans wants.
   Flow Read(const logical::Scan& scan, const ColumnSet& wanted);
@@ -87,6 +93,7 @@ class PlanBuilder {
  private:
   int Append(PlanNode node, const std::string& uid);
   int AppendOnce(PlanNode node, const std::string& uid);
+  Flow ReadRejected(const logical::Scan& scan);
   Schema SchemaOf(const ExprList& values) const;
   Flow MakeRoomFor(Flow flow, const ExprList& exprs, ColumnSet wanted);
 
@@ -94,6 +101,7 @@ class PlanBuilder {
   std::vector<PlanNode> nodes_;
   std::map<std::string, int> by_fingerprint_;
   std::set<std::string> uids_;
+  std::map<std::string, std::set<int>> logging_nodes_;  // by target
 };
 
 // A table's own parallelism, as PlanNode holds it.

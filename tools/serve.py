@@ -1,0 +1,71 @@
+"""Runs a server on loopback until it is interrupted, for a person to try. Its data is not kept."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import signal
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from kafka_broker import KafkaBroker, KafkaClient
+from seaweedfs import REGION, SeaweedFS
+
+
+def random_click() -> dict[str, str]:
+    user = random.randrange(1000)
+    click = {
+        "user_id": user,
+        "page": random.choice(["/", "/search", "/cart", "/checkout"]),
+        "clicked_at": datetime.now(UTC).isoformat(" ", "milliseconds").removesuffix("+00:00"),
+    }
+    return {"key": str(user), "value": json.dumps(click)}
+
+
+def serve_kafka(folder: Path, stack: ExitStack) -> None:
+    broker = KafkaBroker(folder, port=9092, makes_topics=True)
+    stack.callback(broker.stop)
+    client = KafkaClient(broker)
+    stack.callback(client.stop)
+    client.ask("create", topic="clicks", partitions=4)
+    print(f"Kafka is at {broker.servers}. The topic 'clicks' gets 100 messages a second.")
+    print("Try: build/release/moulin run examples/kafka_to_iceberg.sql", flush=True)
+    while True:
+        client.ask("produce", topic="clicks", messages=[random_click() for _ in range(100)])
+        time.sleep(1)
+
+
+def serve_lake(folder: Path, stack: ExitStack) -> None:
+    server = SeaweedFS(folder)
+    stack.callback(server.stop)
+    print("S3, with the bucket 'files', and an Iceberg REST catalog are ready. In another shell:\n")
+    for name, value in server.environment.items():
+        print(f"  export {name}={value}")
+    print(f"""
+and in a script:
+
+  CREATE CATALOG lake WITH (
+    'type' = 'iceberg', 'catalog-type' = 'rest', 'uri' = '{server.catalog_uri}',
+    'warehouse' = 's3://warehouse/', 'rest.sigv4-enabled' = 'true',
+    'rest.signing-name' = 's3', 'rest.signing-region' = '{REGION}');""")
+    sys.stdout.flush()
+    signal.pause()
+
+
+def main() -> None:
+    servers = {"kafka": serve_kafka, "lake": serve_lake}
+    parser = argparse.ArgumentParser(prog="./dev service", description=__doc__)
+    parser.add_argument("name", choices=servers)
+    serve = servers[parser.parse_args().name]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        serve(Path(folder), stack)
+
+
+if __name__ == "__main__":
+    main()
