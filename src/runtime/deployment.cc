@@ -93,6 +93,15 @@ class Deployer {
     }
   }
 
+  // Otherwise all of the node's subtasks hear the same watermarks, through exchanges.
+  bool ReadsSourceOfItsOwn(int node) const {
+    const std::vector<Edge>& inputs = job_.graph[node].inputs;
+    return inputs.empty() || std::ranges::any_of(inputs, [&](const Edge& edge) {
+             return job_.topology.ChainOf(edge.from) == job_.topology.ChainOf(node) &&
+                    ReadsSourceOfItsOwn(edge.from);
+           });
+  }
+
   // Every sender has a channel to every receiver, since all need the barriers and watermarks.
   void ConnectInMemory(const Edge& edge, Outlets::Port port) {
     constexpr int64_t kMostGateBytes = 4 << 20;
@@ -105,7 +114,8 @@ class Deployer {
     std::vector<Channels> channels(senders.size());
     for (TaskDeployment* receiver : TasksOf(port.node)) {
       const auto gate = std::make_shared<MemoryGate>(job_.executor, memory, gate_bytes,
-                                                     receiver->mailbox->owner(), sender_ids);
+                                                     receiver->mailbox->owner(), sender_ids,
+                                                     !ReadsSourceOfItsOwn(edge.from));
       for (size_t i = 0; i < senders.size(); ++i) channels[i].push_back(gate->OpenChannel(i));
       receiver->gates.push_back({gate, port});
       receiver->has_pipelined_input = true;

@@ -40,13 +40,14 @@ class MemoryGate::MemoryChannel final : public Channel {
 };
 
 MemoryGate::MemoryGate(Executor& executor, MemoryBudget& budget, int64_t limit_bytes,
-                       Executor::Id receiver, const std::vector<Executor::Id>& senders)
+                       Executor::Id receiver, const std::vector<Executor::Id>& senders,
+                       bool senders_share_inputs)
     : executor_(executor),
       receiver_(receiver),
       queue_limit_bytes_(std::max<int64_t>(limit_bytes / std::ssize(senders), 1)),
       queues_(senders.size()),
       charge_(budget),
-      watermarks_(senders.size()) {
+      watermarks_(senders.size(), senders_share_inputs) {
   for (size_t i = 0; i < senders.size(); ++i) queues_[i].sender = senders[i];
 }
 

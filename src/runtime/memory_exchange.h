@@ -15,7 +15,7 @@ namespace moulin {
 class MemoryGate final : public InputGate, public std::enable_shared_from_this<MemoryGate> {
  public:
   MemoryGate(Executor& executor, MemoryBudget& budget, int64_t limit_bytes, Executor::Id receiver,
-             const std::vector<Executor::Id>& senders);
+             const std::vector<Executor::Id>& senders, bool senders_share_inputs = false);
 
   std::unique_ptr<Channel> OpenChannel(size_t sender);
 

@@ -8,9 +8,11 @@ bool WatermarkMerger::Update(size_t stream, Watermark watermark) {
   streams_[stream] = watermark;
   int64_t lowest_active = kMaxTime;
   int64_t highest_idle = kMinTime;
+  int64_t lowest = kMaxTime;
   bool any_idle = false;
   for (const Watermark& each : streams_) {
     any_idle |= each.idle;
+    lowest = std::min(lowest, each.millis);
     if (each.idle) {
       highest_idle = std::max(highest_idle, each.millis);
     } else {
@@ -19,7 +21,8 @@ bool WatermarkMerger::Update(size_t stream, Watermark watermark) {
   }
   // Streams that have ended must not carry the idle ones to the end of time.
   const bool idle = any_idle && lowest_active == kMaxTime;
-  const Watermark next{std::max(merged_.millis, idle ? highest_idle : lowest_active), idle};
+  const int64_t millis = share_inputs_ ? lowest : idle ? highest_idle : lowest_active;
+  const Watermark next{std::max(merged_.millis, millis), idle};
   return std::exchange(merged_, next) != next;
 }
 

@@ -28,7 +28,10 @@ using StreamElement = std::variant<Batch, Watermark, Barrier, EndOfData>;
 // The watermark of several streams together.
 class WatermarkMerger {
  public:
-  explicit WatermarkMerger(size_t streams) : streams_(streams) {}
+  // Streams that `share_inputs` are made from the same watermarks. One of them that is idle and
+  // behind has yet to hear what the others have, and to give the rows that it holds for that time.
+  explicit WatermarkMerger(size_t streams, bool share_inputs = false)
+      : streams_(streams), share_inputs_(share_inputs) {}
 
   const Watermark& merged() const { return merged_; }
   bool all_ended() const { return ended_ == streams_.size(); }
@@ -39,6 +42,7 @@ class WatermarkMerger {
 
  private:
   std::vector<Watermark> streams_;
+  bool share_inputs_;
   size_t ended_ = 0;
   Watermark merged_;
 };

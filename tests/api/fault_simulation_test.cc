@@ -1,7 +1,10 @@
 // Whole jobs, under every kind of fault that a seed can pick, give what they give undisturbed.
 // MOULIN_SEEDS=N runs that many seeds, and MOULIN_SEED=N starts at that one.
 
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
+
+#include <algorithm>
 
 #include "api/simulated_jobs.h"
 #include "base/text.h"
@@ -100,7 +103,12 @@ void CheckSeed(uint64_t seed, Coverage& coverage) {
     settings["execution.state-recovery.path"] = moved;
     ++coverage.savepoints;
   }
-  ASSERT_EQ(disturbed.Rows(), expected);
+  const std::vector<std::string> rows = disturbed.Rows();
+  std::vector<std::string> lost;
+  std::vector<std::string> extra;
+  std::ranges::set_difference(expected, rows, std::back_inserter(lost));
+  std::ranges::set_difference(rows, expected, std::back_inserter(extra));
+  ASSERT_TRUE(rows == expected) << fmt::format("lost: {}\nextra: {}", lost, extra);
 }
 
 TEST(FaultSimulation, NoFaultChangesAResult) {

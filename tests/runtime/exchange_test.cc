@@ -42,6 +42,17 @@ TEST_F(GateTest, RowsBehindABarrierWaitForTheOtherSenders) {
   EXPECT_EQ(std::get<Batch>(*gate_->Poll()).rows, 1);
 }
 
+TEST(WatermarkMerger, AnIdleSubtaskIsWaitedForIfItsInputsHaveMovedTheOthers) {
+  WatermarkMerger merger(2, /*share_inputs=*/true);
+  merger.Update(0, {6, /*idle=*/true});
+  merger.Update(1, {8});
+  EXPECT_EQ(merger.merged(), Watermark{6});
+  merger.Update(1, {8, /*idle=*/true});
+  EXPECT_EQ(merger.merged(), (Watermark{6, /*idle=*/true}));
+  merger.Update(0, {8, /*idle=*/true});
+  EXPECT_EQ(merger.merged(), (Watermark{8, /*idle=*/true}));
+}
+
 TEST(WatermarkMerger, IdleStreamsHoldNothingBackButAreNotEnded) {
   WatermarkMerger merger(2);
   EXPECT_FALSE(merger.Update(0, {10}));
