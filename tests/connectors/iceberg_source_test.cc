@@ -168,7 +168,8 @@ TEST_F(IcebergSourceTest, PlanningRunsNoFurtherAheadThanItIsAllowedTo) {
     ASSERT_TRUE(splits->Next(0));
     planned.push_back(storage_.steps > steps);
   }
-  EXPECT_THAT(planned, ElementsAre(true, false, true, false, true));
+  // The first was planned at the start.
+  EXPECT_THAT(planned, ElementsAre(false, true, false, true, false));
   EXPECT_EQ(splits->WatermarkHold(), kMaxTime);
 }
 
