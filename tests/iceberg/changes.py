@@ -20,10 +20,16 @@ class Changes:
         self.regions = regions
         self.model = {}
         self.count = 0
+        self.inserts = True
 
     @property
     def rows(self):
         return list(self.model.values())
+
+    def any_key(self):
+        return (
+            self.chance.randrange(self.keys) if self.inserts else self.chance.choice([*self.model])
+        )
 
     def change(self, key, deletes=False):
         self.count += 1
@@ -37,10 +43,7 @@ class Changes:
 
     def write(self, path, count):
         """The file appears whole."""
-        events = [
-            self.change(self.chance.randrange(self.keys), self.chance.random() < 0.2)
-            for _ in range(count)
-        ]
+        events = [self.change(self.any_key(), self.chance.random() < 0.2) for _ in range(count)]
         path.parent.mkdir(exist_ok=True)
         hidden = path.with_name("." + path.name)
         hidden.write_text("".join(json.dumps(event) + "\n" for event in events))

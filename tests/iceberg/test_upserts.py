@@ -50,6 +50,7 @@ def test_a_key_is_deleted_in_its_own_partition_until_the_partitioning_changes(la
     lake.create(f"({COLUMNS}) PARTITIONED BY (region)", NO_UPKEEP)
     changes = Changes(seed=1)
     changes.apply(lake, 300)
+    changes.inserts = False  # an insert has no old row to tell where the table may hold its key
     changes.apply(lake, 100)
     assert len(lake.table().specs()) == 1
     lake.run("ALTER TABLE t ADD PARTITION FIELD bucket(2, id);")
@@ -57,6 +58,7 @@ def test_a_key_is_deleted_in_its_own_partition_until_the_partitioning_changes(la
     # DuckDB fails while equality deletes of the earlier spec remain, whoever wrote them.
     assert ordered(lake.java("read")) == ordered(changes.rows)
     lake.call("rewrite_delete_files")
+    changes.inserts = True
     changes.apply(lake, 100)
     lake.check(changes.rows)
     lake.run("ALTER TABLE t DROP PARTITION FIELD region;")
