@@ -10,8 +10,8 @@ class RowGroupReader;
 
 namespace moulin {
 
-// Decodes one chunk of a top-level column straight into its final form, in about a third of the
-// time that Arrow's general reader takes. Arrow still finds the pages, and decompresses them.
+// Decodes one chunk of a top-level column straight into its final form, which Arrow's general
+// reader reaches only by a conversion. Arrow still finds the pages, and decompresses them.
 class FlatColumnReader {
  public:
   // Null unless the chunk is plain or has a dictionary, and its values are simply those of `type`.
