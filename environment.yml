@@ -16,6 +16,8 @@ dependencies:
   - libarrow=22.0.0
   - libarrow-compute=22.0.0
   - libparquet=22.0.0
+  - orc
+  - libiconv
   - simdjson=4.6
   - pcre2>=10.45
   - rocksdb=11.8
